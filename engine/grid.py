@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cleanplate.engine.kernel import kernel
+
 CELL = 2  # proxy pixels across a cell, for which sources are chosen
 NODE = 4  # proxy pixels across a node, which carries a motion vector
 
@@ -52,12 +54,31 @@ def all_centres(shape: tuple[int, ...], step: int) -> np.ndarray:
 
 def block_mean(image: np.ndarray, step: int) -> np.ndarray:
     """Mean of each block of a float32 (H, W) or (H, W, C) image; a block with any NaN is NaN."""
-    height, width = image.shape[:2]
-    padded = image
-    if height % step or width % step:
-        padded = cv2.copyMakeBorder(image, 0, -height % step, 0, -width % step, cv2.BORDER_REPLICATE)
-    shape = (padded.shape[0] // step, padded.shape[1] // step)
-    return cv2.resize(padded, shape[::-1], interpolation=cv2.INTER_AREA).reshape(shape + image.shape[2:])
+    means = _block_mean(np.ascontiguousarray(image, np.float32).reshape(*image.shape[:2], -1), step)
+    return means.reshape(means.shape[:2] + image.shape[2:])
+
+
+@kernel
+def _block_mean(image: np.ndarray, step: int) -> np.ndarray:
+    """The last row and column stand in for those beyond them. OpenCV would need a padded copy, and takes longer."""
+    height, width, channels = image.shape
+    means = np.empty((-(-height // step), -(-width // step), channels), np.float32)
+    rows, sums = image.reshape(height, -1), np.empty(means.shape[1] * step * channels, np.float32)
+    for i in range(means.shape[0]):
+        sums[:] = 0
+        for y in range(i * step, (i + 1) * step):
+            row = rows[min(y, height - 1)]
+            for k in range(len(row)):
+                sums[k] += row[k]
+        for k in range(width * channels, len(sums)):
+            sums[k] = sums[k - channels]
+        for j in range(means.shape[1]):
+            for c in range(channels):
+                total = np.float32(0)
+                for x in range(j * step, (j + 1) * step):
+                    total += sums[np.uint64(x * channels + c)]
+                means[i, j, c] = total / np.float32(step * step)
+    return means
 
 
 def block_any(mask: np.ndarray, step: int) -> np.ndarray:

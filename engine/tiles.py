@@ -37,11 +37,12 @@ class Tiles(NamedTuple):
         A `picture` loses its damaged pixels too: those with NaN or infinity in any channel.
         """
         table = np.where(wanted, np.cumsum(wanted).reshape(wanted.shape), 0).astype(np.int32)
-        data = np.empty((np.count_nonzero(wanted) + 1, TILE, TILE, image.shape[2]), np.float32)
-        _cut(np.ascontiguousarray(image), hidden, table, data, picture)
-        halves = np.empty(data.shape, np.uint16)
-        exact = _halve(data.reshape(-1), halves.reshape(-1), _HALVES)
-        return cls(table, halves if exact else data, np.array(image.shape[:2]))
+        shape, size = (np.count_nonzero(wanted) + 1, TILE, TILE, image.shape[2]), np.array(image.shape[:2])
+        image, halves = np.ascontiguousarray(image), np.empty(shape, np.uint16)
+        if _cut(image, hidden, table, picture, np.empty((1, *shape[1:]), np.float32), halves):
+            return cls(table, halves, size)
+        _cut(image, hidden, table, picture, floats := np.empty(shape, np.float32), halves[:0])
+        return cls(table, floats, size)
 
     def sample(self, points: np.ndarray, nearest: bool = False) -> np.ndarray:
         """(N, C) values at (N, 2) x, y; NaN off the image, in a missing tile, or next to a hidden pixel."""
@@ -67,18 +68,20 @@ def tiles_under(points: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 @kernel
-def _cut(image: np.ndarray, hidden: np.ndarray, table: np.ndarray, data: np.ndarray, picture: bool) -> None:
+def _cut(
+    image: np.ndarray, hidden: np.ndarray, table: np.ndarray, picture: bool, floats: np.ndarray, halves: np.ndarray
+) -> bool:
+    """Into `floats`. Given `halves`, into those by way of one tile of floats; false once a value does not fit."""
     height, width, channels = image.shape
-    source, target = image.reshape(-1), data.reshape(-1)
-    target[: TILE * TILE * channels] = np.nan
-    for y in range(table.shape[0] * TILE):
-        row = min(y, height - 1)
-        for column in range(table.shape[1]):
-            tile, left = table[y // TILE, column], column * TILE
-            if tile == 0:
-                continue
-            start, line = (row * width + left) * channels, (tile * TILE + y % TILE) * TILE * channels
-            count, flawed = min(TILE, width - left), False
+    source, area = image.reshape(-1), TILE * TILE * channels
+    floats[0], halves[:1] = np.nan, _HALF_NAN
+    for place in np.flatnonzero(table):
+        down, across = divmod(place, table.shape[1])
+        tile, left = table[down, across], across * TILE
+        target, count = floats[0 if len(halves) else tile].reshape(area), min(TILE, width - left)
+        for y in range(TILE):
+            row = min(down * TILE + y, height - 1)
+            start, line, flawed = (row * width + left) * channels, y * TILE * channels, False
             for k in range(count * channels):
                 value = source[np.uint64(start + k)]
                 target[np.uint64(line + k)] = value
@@ -91,20 +94,23 @@ def _cut(image: np.ndarray, hidden: np.ndarray, table: np.ndarray, data: np.ndar
                     usable &= abs(target[line + j * channels + c]) < _LARGEST
                 for c in range(0 if usable else channels):
                     target[line + j * channels + c] = np.nan
+        if len(halves) and not _halve(target, halves[tile].reshape(area)):
+            return False
+    return True
 
 
 @kernel
-def _halve(values: np.ndarray, halves: np.ndarray, table: np.ndarray) -> bool:
-    """Write the values as the bits of halves, and say whether halves hold every one exactly."""
+def _halve(values: np.ndarray, halves: np.ndarray) -> bool:
+    """Write the values as the bits of halves, and say whether halves hold every one exactly. It has no branches."""
+    exact = True
     for n in range(len(values)):
         value = values[n]
         # This scale moves the exponent to a half's bias, and makes the same values subnormal.
         bits = np.float32(abs(value) * np.float32(2.0**-112)).view(np.int32) >> 13
-        half = np.uint16(_HALF_NAN if np.isnan(value) else min(int(bits), 0x7C00) | (0x8000 if value < 0 else 0))
-        if table[half] != value and half != _HALF_NAN:
-            return False
-        halves[n] = half
-    return True
+        back = np.int32(bits << 13).view(np.float32) * np.float32(2.0**112)
+        exact &= np.isnan(value) | ((back == abs(value)) & (bits < 0x7C00))
+        halves[n] = _HALF_NAN if np.isnan(value) else bits | (0x8000 if value < 0 else 0)
+    return exact
 
 
 @inlined
