@@ -53,7 +53,7 @@ def aligned(footage: Footage, frame: int, area: np.ndarray) -> Still | None:
     missing = np.isnan(colour[..., 0])
     cells = footage.reduce(image, missing).cells
     cells[..., -1] = 1
-    return Still(Tiles.cut(image, missing, tiles), None, cells)
+    return Still(Tiles.cut(image, missing, tiles), cells)
 
 
 def _match_features(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray | None:

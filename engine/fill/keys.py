@@ -8,20 +8,20 @@ from cleanplate.engine.fill.background import Stages, blend_sources, choose_sour
 from cleanplate.engine.fill.clean_plate import aligned
 from cleanplate.engine.fill.finish import Pixels
 from cleanplate.engine.fill.paint import tiles_round
-from cleanplate.engine.fill.region import Region
+from cleanplate.engine.fill.region import RING, Region
 from cleanplate.engine.fill.schedule import for_key
 from cleanplate.engine.fill.still import Still
 from cleanplate.engine.fill.trace import standing, view
-from cleanplate.engine.grid import block_any
+from cleanplate.engine.grid import block_any, widen
 from cleanplate.engine.masks import Masks
-from cleanplate.engine.tiles import Tiles
+from cleanplate.engine.tiles import TILE, Tiles
 
 
 def make_key(stages: Stages, frame: int) -> Still:
     footage = stages.footage
     shot, grid = footage.shot, footage.grid
     masks = footage.masks(frame)
-    area = block_any(masks.wanted, grid.cell)
+    area = widen(block_any(masks.wanted, grid.cell), RING)
     found = _real_pixels(stages, frame, masks, area) if area.any() else None
 
     # Only now, since finding the pixels may make other keys, and theirs would pile up.
@@ -35,20 +35,16 @@ def make_key(stages: Stages, frame: int) -> Still:
 
     missing = masks.hidden & ~masks.wanted
     colours = footage.reduce(image, missing).cells
-    colours[~area], colours[..., -1] = np.nan, 1
-    tiles = tiles_round(area, footage)
-    return Still(Tiles.cut(image, missing, tiles), Tiles.cut(origin, missing, tiles, picture=False), colours)
+    colours[..., -1] = area
+    origins = Tiles.cut(origin, ~masks.wanted, block_any(masks.wanted, TILE), picture=False)
+    return Still(Tiles.cut(image, missing, tiles_round(area, footage)), colours, origins, frame)
 
 
 def _real_pixels(stages: Stages, frame: int, masks: Masks, area: np.ndarray) -> tuple[Pixels, np.ndarray, np.ndarray]:
-    """The pixels that other frames, keys or the clean plate give, with their values and origins.
-
-    The (h, w) `area` of cells is widened to all that was worked on.
-    """
+    """The pixels that other frames, keys or the clean plate give, with their values and origins."""
     footage = stages.footage
     shot, region = footage.shot, Region.round(masks.wanted, footage.grid)
     cells = region.cells
-    area[cells.rows, cells.columns] = True
     choice, _ = choose_sources(stages, frame, region, for_key(frame, footage.settings, shot.frames))
     if shot.clean_plate is not None and choice.missing.any() and (clean := aligned(footage, frame, area)):
         choice.add_stills([(view(frame, standing(cells), clean.cells, cells.step), clean.sample, 1.0)], "clean plate")

@@ -65,7 +65,7 @@ def _prepare(footage: Footage, frame: int, paint: np.ndarray) -> Arrays:
     touched = block_any(hidden | (cv2.blur(np.where(hidden, 0, np.nan_to_num(change)), (3, 3)) > _CHANGED), grid.cell)
     cells = footage.reduce(image, missing).cells
     cells[..., -1] = block_mean(np.ascontiguousarray(alpha[..., 0]), grid.cell) * widen(touched, 1)
-    return Still(Tiles.cut(image, missing, tiles_round(cells[..., -1] > 0, footage)), None, cells).pack()
+    return Still(Tiles.cut(image, missing, tiles_round(cells[..., -1] > 0, footage)), cells).pack()
 
 
 def tiles_round(cells: np.ndarray, footage: Footage) -> np.ndarray:

@@ -10,22 +10,26 @@ from cleanplate.engine.tiles import Tiles
 
 class Still(NamedTuple):
     pixels: Tiles  # in the plate's space
-    origin: Tiles | None  # 4 channels, as in `Sampler`; None when the pixels are not from the plate
     cells: np.ndarray  # (h, w, colours + 1): as in `Proxy`, but the last channel is the still's coverage
+    origin: Tiles | None = None  # of the filled pixels: 4 channels, as in `Sampler`. None if none is from the plate
+    frame: int = 0  # that its other pixels are from
 
     def sample(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A `Sampler`."""
         if self.origin is None:
-            return self.pixels.sample(points), np.tile(
-                np.array([np.nan, np.nan, np.nan, 0], np.float32), (len(points), 1)
-            )
-        return self.pixels.sample(points), self.origin.sample(points, nearest=True)
+            origin = np.tile(np.array([np.nan, np.nan, np.nan, 0], np.float32), (len(points), 1))
+        else:
+            origin = self.origin.sample(points, nearest=True)
+            own = np.flatnonzero(np.isnan(origin[:, 3]))
+            origin[own, :2], origin[own, 2:] = np.rint(points[own]), (self.frame, 0)
+        return self.pixels.sample(points), origin
 
     def pack(self) -> Arrays:
-        origin = {} if self.origin is None else {"origin": self.origin.data}
-        return self.pixels._asdict() | origin | {"cells": self.cells}
+        arrays = self.pixels._asdict() | {"cells": self.cells, "frame": np.array([self.frame])}
+        return arrays | ({"origin_table": self.origin.table, "origin": self.origin.data} if self.origin else {})
 
     @classmethod
     def unpack(cls, arrays: Arrays) -> "Still":
         pixels = Tiles(arrays["table"], arrays["data"], arrays["size"])
-        return cls(pixels, pixels._replace(data=arrays["origin"]) if "origin" in arrays else None, arrays["cells"])
+        origin = Tiles(arrays["origin_table"], arrays["origin"], pixels.size) if "origin" in arrays else None
+        return cls(pixels, arrays["cells"], origin, int(arrays["frame"][0]))
