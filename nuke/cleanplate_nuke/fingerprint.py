@@ -51,6 +51,8 @@ def node_fingerprint(node: nuke.Node) -> str:
     settings = [each["name"] for each in knobs.DECLARED["settings"] if each["group"] != "machine"]
     values = [optional(node, name, None) for name in (*settings, *_OWN_KNOBS)]
     values = [f"{each:.6g}" if isinstance(each, float) else each for each in values]  # a saved script rounds them
+    files = [node.knob(each["name"]) for each in knobs.DECLARED["settings"] if each["kind"] == "string"]
+    values += [_file_stamps(evaluated(knob, 1, nuke.views()[0]), False) for knob in files if knob and knob.value()]
     channels = [child(node, mask + "_alpha")["from0"].value() for mask in knobs.MASKS]
     sources = [node.input(index) for index in range(len(knobs.INPUTS))]
     return digest(values, channels, Upstream(node, sources).fingerprint)

@@ -1,8 +1,12 @@
+import shutil
+
 import cleanplate_nuke
 import nuke
 import pytest
 from cleanplate_nuke import status
 from cleanplate_nuke.host import add, child, set_knobs
+
+from cleanplate.engine.models import shipped
 
 
 @pytest.fixture
@@ -49,6 +53,15 @@ def test_each_change_shows_and_goes_when_it_is_undone(comp):
 def test_a_frame_rendered_again_on_disk_shows(comp):
     comp.read("plate", {1002: comp.plates[1001]}, "RGB")
     assert status(comp.node) == "out of date"
+
+
+def test_new_weights_under_the_same_name_show(comp, tmp_path):
+    weights = shutil.copy(shipped("asfn"), tmp_path / "weights.safetensors")
+    set_knobs(comp.node, asfn_weights=str(weights))
+    cleanplate_nuke.process(comp.node)
+    assert "out of date" not in status(comp.node)
+    weights.write_bytes(b"trained again")
+    assert "out of date" in status(comp.node)
 
 
 def test_tidying_the_script_changes_nothing(comp):
