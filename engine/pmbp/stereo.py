@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from cleanplate.engine.errors import InputError
@@ -18,6 +19,9 @@ PARTICLES = 2
 STEPS = 10  # sweeps, of each view in turn
 DRAWS = 5
 FINEST = 0.1  # pixels: the smallest search radius
+SEARCHED_PIXELS = 250_000  # in the largest view that is solved from nothing
+REFINING_STEPS = 4
+REFINING_RADII = (2, 0.5, 0.15)  # pixels
 
 
 class Stereo(NamedTuple):
@@ -46,7 +50,7 @@ def solve_stereo(
 ) -> Stereo:
     """For two finite (H, W, 3) views on a perceptual curve, with disparities from 0 to `largest` > 0 pixels.
 
-    `smoothness` multiplies the pairwise energy; 0 is PatchMatch Stereo. `stepped` is called after each of STEPS.
+    `smoothness` multiplies the pairwise energy; 0 is PatchMatch Stereo. `stepped` is called after each of `sweeps`.
     """
     (height, width), random = left.shape[:2], np.random.default_rng(seed)
     if right.shape[:2] != (height, width):
@@ -55,14 +59,52 @@ def solve_stereo(
             "A stereo pair must be of one size."
         )
     largest, pictures = min(largest, width), _stretched(np.stack([left, right[:, ::-1]]))
-    solvers = [_solver(this, other, largest, smoothness, random) for this, other in (pictures, pictures[::-1])]
-    planes = [solver.best.reshape(height, width, 4) for solver in solvers]  # views, which follow the sweeps
-    radii = np.geomspace(0.5, FINEST / largest, DRAWS).tolist()
-    for step in range(STEPS):
-        view = step % 2
-        solvers[view].sweep(radii, hints=_from_other(planes[view], planes[1 - view]).reshape(-1, 1, 4))
-        stepped()
+    planes = _solve(list(pictures), largest, smoothness, random, stepped)
     return Stereo(planes[0], planes[1], pictures[0], largest)
+
+
+def _solve(
+    pictures: list[np.ndarray], largest: float, smoothness: float, random: np.random.Generator, swept: Callable
+) -> list[np.ndarray]:
+    """Each view's (H, W, 4) planes. A large pair starts from its solution at half the size, and is only refined."""
+    size = pictures[0].shape[:2]
+    if sweeps(*size) == STEPS:
+        starts, steps = [_facing(size, largest, random) for _ in pictures], STEPS
+        radii = np.geomspace(0.5, FINEST / largest, DRAWS)
+    else:
+        halves = [cv2.resize(each, (size[1] // 2, size[0] // 2), interpolation=cv2.INTER_AREA) for each in pictures]
+        coarse = _solve(halves, largest * (size[1] // 2) / size[1], smoothness, random, swept)
+        starts, steps = [_enlarged(each, size) for each in coarse], REFINING_STEPS
+        radii = np.array(REFINING_RADII) / largest
+    solvers = [
+        _solver(pictures[view], pictures[1 - view], starts[view], largest, smoothness, random) for view in (0, 1)
+    ]
+    planes = [solver.best.reshape(*size, 4) for solver in solvers]  # views, which follow the sweeps
+    for step in range(steps):
+        view = step % 2
+        solvers[view].sweep(radii.tolist(), hints=_from_other(planes[view], planes[1 - view]).reshape(-1, 1, 4))
+        swept()
+    return planes
+
+
+def sweeps(height: int, width: int) -> int:
+    """How many a pair of this size takes."""
+    is_searched = height * width <= SEARCHED_PIXELS or min(height, width) < 2
+    return STEPS if is_searched else REFINING_STEPS + sweeps(height // 2, width // 2)
+
+
+def _facing(size: tuple[int, ...], largest: float, random: np.random.Generator) -> np.ndarray:
+    planes = np.zeros((*size, 4), np.float32)
+    planes[..., 2], planes[..., 3] = random.uniform(0, largest, size), 1
+    return planes
+
+
+def _enlarged(planes: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """The same surfaces, in the pixels of a larger picture."""
+    down, across = size[0] / planes.shape[0], size[1] / planes.shape[1]
+    a, b, c, z = cv2.split(cv2.resize(planes, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
+    c = across * (c + a * (0.5 / across - 0.5) + b * (0.5 / down - 0.5))
+    return np.dstack([a, b * across / down, c, z])
 
 
 def _stretched(pictures: np.ndarray) -> np.ndarray:
@@ -71,14 +113,17 @@ def _stretched(pictures: np.ndarray) -> np.ndarray:
 
 
 def _solver(
-    this: np.ndarray, other: np.ndarray, largest: float, smoothness: float, random: np.random.Generator
+    this: np.ndarray,
+    other: np.ndarray,
+    start: np.ndarray,
+    largest: float,
+    smoothness: float,
+    random: np.random.Generator,
 ) -> Solver:
     data = views_of(this, other[:, ::-1], largest)
     grid = grid_of(np.ones(this.shape[:2], bool), smoothness * BEND_WEIGHT)
     grid = edge_aware(grid, data.colours.astype(np.float32), EDGE_CONTRAST, EDGE_FLOOR)
-    facing = np.zeros((len(grid.x), 4), np.float32)
-    facing[:, 2], facing[:, 3] = random.uniform(0, largest, len(facing)), 1
-    return Solver(sweep_views, data, grid, facing, particles=PARTICLES, seed=random, scratch=SCRATCH)
+    return Solver(sweep_views, data, grid, start.reshape(-1, 4), particles=PARTICLES, seed=random, scratch=SCRATCH)
 
 
 def _from_other(own: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -24,12 +24,12 @@ def stereo(
     """
     from tqdm import tqdm
 
-    from cleanplate.engine.pmbp.stereo import STEPS, solve_stereo
+    from cleanplate.engine.pmbp.stereo import solve_stereo, sweeps
     from cleanplate.plugin.images import write_image
     from cleanplate.plugin.pairs import check_outputs, read_picture
 
     check_outputs([out], [left, right])
     views = read_picture(left, colorspace).levels, read_picture(right, colorspace).levels
-    with tqdm(total=STEPS, disable=None, leave=False) as bar:
+    with tqdm(total=sweeps(*views[0].shape[:2]), disable=None, leave=False) as bar:
         solved = solve_stereo(*views, max_disparity, smoothness=smoothness, stepped=bar.update)
     write_image(out, solved.disparity(raw=raw), dtype="float")

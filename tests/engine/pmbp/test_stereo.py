@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pmbp_scenes import sampled, texture
 
+from cleanplate.engine.pmbp import stereo
 from cleanplate.engine.pmbp.planes import disparities
 from cleanplate.engine.pmbp.stereo import solve_stereo
 
@@ -17,6 +18,14 @@ def test_a_slanted_plane_is_found_at_any_exposure(gain):
     # The right view's column u is the left's x - d.
     seen_from_right = disparities(solved.right)[:, ::-1]
     assert np.median(np.abs(seen_from_right - (3 + 0.1 * X + 0.15 * Y) / 0.9)) < 0.1
+
+
+def test_a_large_pair_is_solved_from_a_smaller_one(monkeypatch):
+    monkeypatch.setattr(stereo, "SEARCHED_PIXELS", 1500)
+    right, truth, steps = texture(47, 95), (3 + 0.1 * X + 0.15 * Y)[:47, :95], []
+    solved = solve_stereo(sampled(right, -truth), right, 24, stepped=lambda: steps.append(1))
+    assert np.percentile(np.abs(solved.disparity(raw=True) - truth)[:, 16:], 95) < 0.2
+    assert len(steps) == stereo.sweeps(47, 95) > stereo.STEPS
 
 
 def test_what_the_right_view_cannot_see_is_filled_from_the_background():
