@@ -1,12 +1,12 @@
 """The shot as the engine may see it: every frame has its hidden pixels taken out as it is read."""
 
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from cleanplate.engine.colour import colour_channels, encode
+from cleanplate.engine.effort import EFFORTS
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.grid import CELL, Grid, block_any, block_mean, distance_to, widen
 from cleanplate.engine.machine import Budget
@@ -14,12 +14,12 @@ from cleanplate.engine.masks import Masks, read_masks
 from cleanplate.engine.models import Models
 from cleanplate.engine.settings import Settings
 from cleanplate.engine.shot import Shot
-from cleanplate.engine.store import Arrays, Memo, MemoryStore, Store, digest
+from cleanplate.engine.store import Arrays, Memo, MemoryStore, Store, digest, remembered
 from cleanplate.engine.tiles import TILE, Tiles, tiles_under
 from cleanplate.engine.workers import checkpoint
 
 # Part of every cache key. Raise it with any change that alters what is stored or what a frame looks like.
-REVISION = 7
+REVISION = 8
 
 _FRAMES_HELD = 48  # whose tiles fit the store: from those being filled to those being analysed
 
@@ -39,11 +39,12 @@ class Footage:
         self.shot, self.settings, self._shared = shot, settings, [] if store is None else [store]
         self.memo = Memo(MemoryStore(budget.analysis), *self._shared)
         self.grid, self.models = Grid.of(shot.size, settings.quality), Models(settings)
+        self.effort = EFFORTS[settings.quality]
         self._tiles = MemoryStore(budget.tiles) if tiles is None else tiles
         self._held, self._frame_bytes = Memo(self._tiles, *self._shared).peek, budget.tiles // _FRAMES_HELD
-        self.stamp = cache(self._stamp)
 
-    def _stamp(self, frame: int) -> str:
+    @remembered
+    def stamp(self, frame: int) -> str:
         """Identifies what is visible in a frame."""
         shot, settings = self.shot, self.settings
         clips = shot.plate, shot.matte, shot.holdout, shot.exclude, shot.shadow

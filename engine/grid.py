@@ -1,18 +1,18 @@
 """The reduced sizes that analysis works at. Each is a grid of square blocks, counted from the top left."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from cleanplate.engine.effort import EFFORTS
 from cleanplate.engine.kernel import kernel
 
 CELL = 2  # proxy pixels across a cell, for which sources are chosen
 NODE = 4  # proxy pixels across a node, which carries a motion vector
-
-_PROXY_AREA = {"draft": 140_000, "normal": 420_000, "best": 1_000_000}
+_PART = 8  # plate pixels across the blocks that a mask is split into parts by
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Grid:
 
     @classmethod
     def of(cls, size: tuple[int, int], quality: str) -> "Grid":
-        return cls(size, math.ceil(math.sqrt(size[0] * size[1] / _PROXY_AREA[quality])))
+        return cls(size, math.ceil(math.sqrt(size[0] * size[1] / EFFORTS[quality].proxy_area)))
 
     @property
     def cell(self) -> int:
@@ -121,3 +121,13 @@ def window_round(box: Sequence[int] | np.ndarray, margin: int) -> tuple[slice, s
     """The rows and columns within `margin` of a box of left, top, width and height."""
     left, top, width, height = box
     return np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+
+
+def parts(mask: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each part of an (H, W) bool mask: its left, top, width and height, and which of these pixels are in it.
+
+    Pieces that are only a block or two apart count as one.
+    """
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(widen(block_any(mask, _PART), 1).view(np.uint8))
+    part_of = labels[rows // _PART, columns // _PART]
+    return ((boxes[part, :4] * _PART, np.flatnonzero(part_of == part)) for part in range(1, count))

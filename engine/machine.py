@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from cleanplate.engine.errors import InputError
-from cleanplate.engine.settings import Settings
+from cleanplate.engine.settings import Settings, uses_networks
 from cleanplate.engine.workers import cores
 
 _MEGABYTE, _GIGABYTE = 1 << 20, 1 << 30
-_LIBRARIES = 400 * _MEGABYTE
+_LIBRARIES, _TORCH = 400 * _MEGABYTE, 300 * _MEGABYTE
 _FRAME_BYTES = 42  # for each pixel of a frame that a thread is on
 _HOLE_BYTES = 450  # more for each pixel that it fills
 _CACHES = 0.2  # their share of a memory limit
@@ -20,15 +20,15 @@ _MOST_THREADS = 16  # beyond this the threads queue for Python's lock
 class Room:
     """The memory for fills in progress. A large one waits until it has enough."""
 
-    def __init__(self, pixels: int, limit: float | None) -> None:
-        self._pixels, self._change = pixels, threading.Condition()
-        self._whole = self._free = float("inf") if limit is None else (1 - _CACHES) * _spare(limit)
+    def __init__(self, pixels: int, settings: Settings) -> None:
+        self._pixels, self._libraries, self._change = pixels, _libraries(settings), threading.Condition()
+        self._whole = self._free = float("inf") if settings.memory is None else (1 - _CACHES) * _spare(settings)
 
     @contextmanager
     def for_fill(self, frame: int, hole_pixels: int) -> Iterator[None]:
         needed = _FRAME_BYTES * self._pixels + _HOLE_BYTES * hole_pixels
         if needed > self._whole:
-            gigabytes = (needed / (1 - _CACHES) + _LIBRARIES) / _GIGABYTE + 0.05
+            gigabytes = (needed / (1 - _CACHES) + self._libraries) / _GIGABYTE + 0.05
             raise InputError(f"Filling frame {frame} takes {gigabytes:.1f} GB, which is more than the memory limit.")
         with self._change:
             self._change.wait_for(lambda: self._free >= needed)
@@ -52,16 +52,21 @@ def plan_memory(size: tuple[int, int], settings: Settings, stored: bool) -> Budg
     """Unless the analysis is `stored` elsewhere too, what is dropped must be worked out again, so far more is held."""
     pixels = size[0] * size[1]
     threads, analysis = min(cores(), _MOST_THREADS), (85 if stored else 600) * _MEGABYTE + 32 * pixels
-    tiles, room = 150 * _MEGABYTE + min(80 * pixels, 2000 * _MEGABYTE), Room(pixels, settings.memory)
+    tiles, room = 150 * _MEGABYTE + min(80 * pixels, 2000 * _MEGABYTE), Room(pixels, settings)
     if settings.memory is None:
         return Budget(threads, analysis, tiles, room)
-    spare = _spare(settings.memory)
+    spare = _spare(settings)
     threads = min(max(spare // (4 * _FRAME_BYTES * pixels), 1), threads)
     return Budget(threads, min(analysis, int(spare * _CACHES / 3)), min(tiles, int(spare * _CACHES * 2 / 3)), room)
 
 
-def _spare(gigabytes: float) -> int:
-    return max(int(gigabytes * _GIGABYTE) - _LIBRARIES, 50 * _MEGABYTE)
+def _libraries(settings: Settings) -> int:
+    return _LIBRARIES + _TORCH * uses_networks(settings)
+
+
+def _spare(settings: Settings) -> int:
+    assert settings.memory is not None
+    return max(int(settings.memory * _GIGABYTE) - _libraries(settings), 50 * _MEGABYTE)
 
 
 class OneThread:

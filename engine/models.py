@@ -9,7 +9,7 @@ from typing import Any
 
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.fill.devices import choose_gpu
-from cleanplate.engine.settings import Settings
+from cleanplate.engine.settings import Settings, uses_igfc
 
 
 def shipped(network: str) -> Path:
@@ -41,7 +41,7 @@ class Models:
 
         self.flow = model("raft", settings.flow == "raft" or settings.raft_weights, settings.raft_weights)
         igfc, asfn = settings.igfc_weights, settings.asfn_weights
-        self.completion = model("completion", settings.completion == "igfc" or igfc, igfc or shipped("igfc"))
+        self.completion = model("completion", uses_igfc(settings), igfc or shipped("igfc"))
         self.style = model("style", settings.style == "asfn" or asfn, asfn or shipped("asfn"))
         self.synthesis = model("lama", settings.synthesis_model, settings.synthesis_model)
         self.stamps = [each and each.stamp for each in (self.flow, self.completion, self.style, self.synthesis)]

@@ -6,7 +6,6 @@ import numpy as np
 
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.flow.motion import Motion
-from cleanplate.engine.grid import all_centres
 from cleanplate.engine.result import Fill
 from cleanplate.engine.settings import PASS_CHANNELS, Pass
 
@@ -41,10 +40,9 @@ def _image(fill: Fill, values: np.ndarray, elsewhere: float | np.ndarray, size: 
 
 def _vectors(motion: Motion, frame: int, way: int, size: tuple[int, int]) -> list[np.ndarray]:
     """Zero at a cut and at the shot's ends."""
-    start = all_centres(size, 1).reshape(-1, 2)
-    step = next(motion.steps(frame, way, frame + way), None)
-    end = start if step is None else step.move(start)
-    return [(end[:, 0] - start[:, 0]).reshape(size), (start[:, 1] - end[:, 1]).reshape(size)]
+    step = motion.step(frame, way)
+    flow = np.zeros((2, *size), np.float32) if step is None else step.flow(size)
+    return [flow[0], np.subtract(0, flow[1], out=flow[1])]
 
 
 def _source(fill: Fill, size: tuple[int, int]) -> list[np.ndarray]:

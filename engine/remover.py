@@ -1,7 +1,6 @@
 """The engine's front door: a shot and its settings, from which any frame can be filled."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -20,7 +19,7 @@ from cleanplate.engine.passes import render_passes
 from cleanplate.engine.result import Fill
 from cleanplate.engine.settings import FILE_SETTINGS, Pass, Settings, inertia_span, key_spacing
 from cleanplate.engine.shot import Shot
-from cleanplate.engine.store import Store, digest
+from cleanplate.engine.store import Store, digest, remembered
 from cleanplate.engine.workers import Cancel, Progress, in_parallel, watched
 
 _ONE_THREAD = OneThread(cv2.getNumThreads, cv2.setNumThreads)
@@ -42,11 +41,14 @@ class Remover:
         if self.settings.device == "cuda":
             choose_gpu("cuda")  # without a GPU, fail before the long work
         budget = plan_memory(shot.size, self.settings, store is not None)
-        self._threads = budget.threads
-        footage = Footage(shot, self.settings, budget, store, tiles)
-        self.motion = Motion(footage, budget.threads)
-        self._stages = Stages(footage, self.motion, self._key, budget.room)
-        self.signature = lru_cache(64)(self._signature)
+        self._threads, self._room = budget.threads, budget.room
+        self._footage = Footage(shot, self.settings, budget, store, tiles)
+        self.motion = Motion(self._footage, budget.threads)
+
+    @property
+    def _stages(self) -> Stages:
+        """Not kept, since it refers to the remover, whose memory would then wait for the garbage collector."""
+        return Stages(self._footage, self.motion, self._key, self._room)
 
     def run(
         self,
@@ -78,7 +80,7 @@ class Remover:
                 batch = frames[start : start + 4 * self._threads]
                 self.motion.measure([frame for frame in batch if frame + 1 in self.shot.frames])
                 for frame in batch:
-                    self._stages.footage.share_tiles(frame)
+                    self._footage.share_tiles(frame)
                     finished(frame)
 
     def make_keys(self, progress: Progress | None = None, cancel: Cancel | None = None) -> None:
@@ -96,22 +98,20 @@ class Remover:
         """(H, W) float32 channels, named as in `PASS_CHANNELS`."""
         return render_passes(fill, names, self.motion, self.shot.size)
 
-    def _signature(self, frames: range) -> str:
+    @remembered
+    def signature(self, frames: range) -> str:
         """Changes with the settings and with any input in these frames: a fill holds while that of its inputs does."""
         shot = self.shot
         frames = range(max(frames.start, shot.frames.start), min(frames.stop, shot.frames.stop))
-        look = (
-            self.settings.model_dump(exclude={"device", "memory", *FILE_SETTINGS}),
-            self._stages.footage.models.stamps,
-        )
-        stamps = [self._stages.footage.stamp(frame) for frame in frames]
+        look = self.settings.model_dump(exclude={"device", "memory", *FILE_SETTINGS}), self._footage.models.stamps
+        stamps = [self._footage.stamp(frame) for frame in frames]
         others = [[clip.stamp(frame) for frame in frames] for clip in (shot.vectors, shot.clean_plate) if clip]
         paint = [(frame, shot.paint.stamp(frame)) for frame in shot.paint_frames if shot.paint]
         return digest(look, shot.frames, shot.source_frames, frames, stamps, others, paint)
 
     def _key(self, frame: int) -> Still:
         key = digest("key", frame, self.signature(self._key_inputs(frame)))
-        return Still.unpack(self._stages.footage.memo(key, lambda: make_key(self._stages, frame).pack()))
+        return Still.unpack(self._footage.memo(key, lambda: make_key(self._stages, frame).pack()))
 
     def _key_inputs(self, key: int) -> range:
         """All that a key frame can depend on. Finer keys draw on coarser ones, as far as those are spaced."""

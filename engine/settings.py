@@ -63,8 +63,11 @@ class Settings(BaseModel):
         "match", "Lighting", "look", "Match the fill to the light round it, or paste the other frames as they are."
     )
     grain: float = setting(1.0, "Grain", "look", "The fill's grain, as a share of the plate's.", ge=0, le=4)
-    completion: Literal["inertia", "igfc"] = setting(
-        "inertia", "Completion", "networks", "How motion is completed under the matte: by inertia, or then by IGFC too."
+    completion: Literal["inertia", "igfc", "auto"] = setting(
+        "auto",
+        "Completion",
+        "networks",
+        "How motion is completed under the matte: by inertia, or then by IGFC too. auto adds IGFC at best quality.",
     )
     style: Literal["off", "asfn"] = setting(
         "off", "Style", "networks", "Whether ASFN matches the fill's contrast to its surroundings."
@@ -84,6 +87,16 @@ class Settings(BaseModel):
 
 
 INERTIA_SPAN = 16  # frames either side whose motion is carried under the matte
+
+
+def uses_igfc(settings: Settings) -> bool:
+    by_quality = settings.completion == "auto" and settings.quality == "best"
+    return settings.completion == "igfc" or by_quality or bool(settings.igfc_weights)
+
+
+def uses_networks(settings: Settings) -> bool:
+    named = any(getattr(settings, name) for name in FILE_SETTINGS)
+    return named or uses_igfc(settings) or settings.style == "asfn" or settings.flow == "raft"
 
 
 def key_spacing(settings: Settings) -> int | None:

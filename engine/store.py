@@ -4,12 +4,15 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Protocol
+from functools import wraps
+from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
+_Owner = TypeVar("_Owner")
+_Key = TypeVar("_Key")
 
 
 class Store(Protocol):
@@ -26,6 +29,17 @@ class Store(Protocol):
 def digest(*parts: object) -> str:
     """A key made from the parts' `repr`."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def remembered(method: Callable[[_Owner, _Key], str]) -> Callable[[_Owner, _Key], str]:
+    """Cache a method in its object. `functools.cache` would keep the object, and its frames, alive after its use."""
+
+    @wraps(method)
+    def recall(owner: _Owner, key: _Key) -> str:
+        known = vars(owner).setdefault(f"_known_{method.__name__}", {})
+        return known.get(key) or known.setdefault(key, method(owner, key))
+
+    return recall
 
 
 class MemoryStore:

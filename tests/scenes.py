@@ -48,6 +48,11 @@ def with_object(truth, mattes, colour=OBJECT):
     return np.where(alpha > 0, truth + alpha * (colour - truth), truth)
 
 
+def hardening(frames):
+    """The light grows harder from frame to frame."""
+    return 0.25 * (frames.clip(1e-3) / 0.25) ** np.geomspace(0.5, 2, len(frames), dtype=np.float32)[:, None, None, None]
+
+
 def with_grain(frames, strength, seed=0):
     """Photon noise, fresh on every frame. `strength` may differ by channel."""
     noise = np.random.default_rng(seed).standard_normal(frames.shape, np.float32)

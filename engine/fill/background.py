@@ -40,7 +40,7 @@ def choose_sources(stages: Stages, frame: int, region: Region, schedule: Schedul
     """Paint first, then real pixels, then key frames. Also gives the furthest frames that the choice depends on."""
     footage, motion, cells = stages.footage, stages.motion, region.cells
     own = footage.proxy(frame).cells[cells.rows, cells.columns, :-1]
-    choice = Choice(cells, own, footage.settings.lighting == "match")
+    choice = Choice(cells, own, footage.settings.lighting == "match", footage.effort.rivalry)
     paints = nearest_paint(frame, footage.shot.paint_frames)
     offers: list[tuple[View, Sampler, float]] = []
     for other, share in paints.items():
@@ -57,7 +57,7 @@ def choose_sources(stages: Stages, frame: int, region: Region, schedule: Schedul
         for views, gains, in_front in layers:
             choice.add_frames(_from_plate(footage, views), frame, gains, pasted=in_front)
     found = search(footage, motion, cells, frame, schedule.window, choice.missing)
-    choice.add_frames(_from_plate(footage, without_drift(cells, found.views, frame)), frame)
+    choice.add_frames(_from_plate(footage, without_drift(footage, cells, found.views, frame)), frame)
     depends_on |= {found.walked[0], found.walked[-1]}
 
     for rank, keys in enumerate(schedule.keys):

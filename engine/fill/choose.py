@@ -20,9 +20,9 @@ _RELAYED = 0.03  # expected error of real pixels that come by way of a key frame
 class Choice:
     """Sources are added in order of preference; each gets only what the earlier ones left."""
 
-    def __init__(self, cells: Cells, own: np.ndarray, relight: bool) -> None:
+    def __init__(self, cells: Cells, own: np.ndarray, relight: bool, rivalry: float) -> None:
         """`own` is the frame's (n, colours) cells on the working curve, with NaN where they are hidden."""
-        self._cells = cells
+        self._cells, self._rivalry = cells, np.float32(rivalry)
         self._probes = np.flatnonzero(cells.probes & relight)
         self._own = own[self._probes]
         self._left = cells.inner.astype(np.float32)
@@ -63,7 +63,7 @@ class Choice:
         shade = np.stack([shaded_cells(cells, unshaded - each) for each in light])
         cost = np.where(shown, (1 + hops + _DOUBT_COST * doubt) * (1 + _SHADE_COST * shade), np.float32(1e9))
         voices = shown * cost.min(0) / cost
-        weights = np.maximum(np.square(voices * voices * voices) - np.float32(0.2), 0)
+        weights = np.maximum(voices.clip(0.3) ** self._rivalry * shown - np.float32(0.2), 0)
         weights /= weights.sum(0) + np.float32(1e-20)
         sources = [
             Source(sample, seen.points, weight, gain, pasted)

@@ -36,8 +36,7 @@ def measure_grain(footage: Footage, motion: Motion, frame: int) -> Grain | None:
     step = footage.grid.cell
     clearance = footage.proxy(frame).cells[..., -1] * step
     rows, columns = np.nonzero((clearance >= _PATCH / 2 + step + 2) & (clearance < _PATCH + 3 * step))
-    neighbours = ((way, each) for way in (1, -1) for each in motion.steps(frame, way, frame + way))
-    way, onward = next(neighbours, (0, None))
+    way, onward = (1, later) if (later := motion.step(frame, 1)) else (-1, motion.step(frame, -1))
     if onward is None or not len(rows):
         return None
     chosen = np.linspace(0, len(rows) - 1, min(len(rows), _PATCHES)).astype(int)

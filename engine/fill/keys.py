@@ -63,11 +63,11 @@ def _invent(
         return
     if not usable.any():
         raise InputError(f"The matte covers all of frame {frame}, and no other frame shows what is behind it.")
-    space, quality = stages.footage.shot.space, stages.footage.settings.quality
+    space, model = stages.footage.shot.space, stages.footage.models.synthesis
     image[~usable] = 0
     known = encode(image, space)
-    levels, source = synthesise(known, unseen, usable, quality=quality)
-    if model := stages.footage.models.synthesis:  # the other channels, and depth and IDs, still need a source
+    levels, source = synthesise(known, unseen, usable, quality="draft" if model else stages.footage.settings.quality)
+    if model:  # it gives colour only. The other channels, and depth and IDs, still need a source
         levels[:, : colour_channels(image.shape[2])] = model(known, unseen, usable)
     image[unseen], origin[unseen] = decode(levels, space), origin[source[:, 1], source[:, 0]]
     origin[unseen, 3] = 1

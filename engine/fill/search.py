@@ -10,7 +10,6 @@ from cleanplate.engine.flow.motion import Motion
 from cleanplate.engine.flow.step import COVERED
 from cleanplate.engine.footage import Footage
 
-_ENOUGH = 3  # views of a cell in each direction
 _CLEAR, _FAR = 2, 12  # cells from the matte for a view to count; the last must be out of the object's shadow too
 _MOST_DOUBT = 3  # cells; a track that may be further off would smear
 _DENSE = 3  # sources at each spacing
@@ -35,7 +34,7 @@ def _search_one_way(
     footage: Footage, motion: Motion, cells: Cells, frame: int, way: int, end: int, window: range, needed: np.ndarray
 ) -> tuple[list[View], int]:
     shot = footage.shot
-    wanting = np.where(needed, _ENOUGH, 0)  # how many more views each cell can use
+    wanting = np.where(needed, footage.effort.views, 0)  # how many more views each cell can use
     regular: list[View] = []
     spare: list[View] = []
     pending: list[View] = []  # from frames without a matte, which may turn out to be handles

@@ -5,6 +5,7 @@ in question. It is their motion against the dominant plane that persists, so cam
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,19 @@ _MEASURED = 0.1  # the least strength of a motion that is worth carrying
 _SAMPLES = 1500
 _FRONT = 3  # the extra say of what moves against the plane: it is usually in front, and so is what the camera sees
 _TRUST = np.float32(0.4)  # in carried motion, against motion that was seen
+_SAME = 0.7  # motions closer than this are one
 _WORTHWHILE = 0.002  # support times squared change, below which the field is left as it is
 PURE_INERTIA = np.array([[0, 0], [0, 0], [0, 0], [-1, 0], [0, -1.0]])
 
 # The columns of a particle: where it is, where it was a frame ago, its strength and its age in frames.
 _X, _Y, _WAS_X, _WAS_Y, _STRENGTH, _AGE = range(6)
+
+
+class Carried(NamedTuple):
+    """(n, 6) particles as they stand in the frame that a direction starts from, having been in the one it leads to."""
+
+    behind: np.ndarray  # those that come from the frames before, in that direction's order of time
+    ahead: np.ndarray
 
 
 def fit_trends(before: Measured, after: Measured) -> np.ndarray:
@@ -46,16 +55,20 @@ def fit_trends(before: Measured, after: Measured) -> np.ndarray:
     return np.stack(trends)
 
 
-def with_inertia(pairs: Sequence[Measured], trends: Sequence[np.ndarray], index: int) -> np.ndarray:
-    """The (2, h, w, 2) parallax of pairs[index], corrected under the matte. trends[i] is for pairs i and i + 1."""
-    own = pairs[index]
+def carried(pairs: Sequence[Measured], trends: Sequence[np.ndarray], index: int) -> tuple[Carried, Carried]:
+    """What is under the matte in pairs[index], for each direction. trends[i] is for pairs i and i + 1."""
     from_past = _carry(pairs[: index + 1], [trend[0] for trend in trends[:index]], 0)
     from_future = _carry(pairs[index:][::-1], [trend[1] for trend in trends[index:]][::-1], 1)
-    # Both as they stand in the pair's first frame, having been in its second.
-    particles = np.concatenate([_turned(from_past), from_future])
-    if not len(particles):
-        return own.parallax
-    return np.stack([_corrected(own, 0, particles), _corrected(own, 1, _turned(particles))])
+    return Carried(_turned(from_past), from_future), Carried(_turned(from_future), from_past)
+
+
+def ballot(measured: Measured, way: int, particles: np.ndarray) -> np.ndarray:
+    """(2, h, w, 4): the motion that most particles at each node agree on, and then most of the others.
+
+    Each is its parallax, its support, and its supporters' mean age in frames.
+    """
+    first = _tally(particles, measured.plane[way], np.zeros((*measured.depth[way].shape, 4), np.float32))
+    return np.stack([first, _tally(particles, measured.plane[way], first)])
 
 
 def _turned(particles: np.ndarray) -> np.ndarray:
@@ -71,10 +84,13 @@ def _carry(pairs: Sequence[Measured], trends: Sequence[np.ndarray], way: int) ->
     return particles
 
 
-def _corrected(measured: Measured, way: int, particles: np.ndarray) -> np.ndarray:
+def with_inertia(measured: Measured, way: int, under: Carried) -> np.ndarray:
+    """The (h, w, 2) parallax in one direction, corrected under the matte."""
     parallax, strength, depth = measured.parallax[way], measured.strength[way], measured.depth[way]
-    votes, support = _tally(particles, measured.plane[way], *depth.shape)
-    support = np.minimum(support, 0.5) * _TRUST * (depth > -1) * (strength < _MEASURED)
+    if not len(particles := np.concatenate(under)):
+        return parallax
+    tally = _tally(particles, measured.plane[way], np.zeros((*depth.shape, 4), np.float32))
+    votes, support = tally[..., :2], np.minimum(tally[..., 2], 0.5) * _TRUST * (depth > -1) * (strength < _MEASURED)
     rows, columns = np.nonzero(support * np.square(votes - parallax).sum(2) > _WORTHWHILE)
     if not len(rows):
         return parallax
@@ -135,9 +151,10 @@ def _advance(
 
 
 @kernel
-def _tally(particles: np.ndarray, plane: np.ndarray, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The (h, w, 2) parallax that most particles at each node agree on, by mean shift, and its (h, w) support."""
-    votes, sums = np.zeros((height, width, 2), np.float32), np.zeros((height, width, 3), np.float32)
+def _tally(particles: np.ndarray, plane: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """(h, w, 4) as in `ballot`, by mean shift. Particles that agree with an earlier tally, `taken`, have no say."""
+    height, width = taken.shape[:2]
+    votes, sums = np.zeros_like(taken), np.zeros_like(taken)
     for tolerance in (1e4, 2.0, 1.0, 0.5):
         sums[:] = 0
         for n in range(len(particles)):
@@ -150,13 +167,17 @@ def _tally(particles: np.ndarray, plane: np.ndarray, height: int, width: int) ->
             top, bottom, down = corners(y, NODE, height)
             for i, share in ((top, np.float32(1) - down), (bottom, down)):
                 for j, part in ((left, np.float32(1) - across), (right, across)):
+                    if taken[i, j, 2] > 0 and (u - taken[i, j, 0]) ** 2 + (v - taken[i, j, 1]) ** 2 < _SAME**2:
+                        continue
                     miss = ((u - votes[i, j, 0]) ** 2 + (v - votes[i, j, 1]) ** 2) / tolerance**2
                     say = weight * share * part / (1 + miss) ** 2
                     sums[i, j, 0] += say * u
                     sums[i, j, 1] += say * v
                     sums[i, j, 2] += say
+                    sums[i, j, 3] += say * particles[n, _AGE]
         for row in range(height):
             for column in range(width):
-                for c in range(2):
+                for c in (0, 1, 3):
                     votes[row, column, c] = sums[row, column, c] / (sums[row, column, 2] + 1e-20)
-    return votes, sums[:, :, 2].copy()
+                votes[row, column, 2] = sums[row, column, 2]
+    return votes

@@ -25,6 +25,7 @@ class Measured(NamedTuple):
     parallax: np.ndarray  # (2, h, w, 2) each node's motion, less the plane's; completed from round the hole
     strength: np.ndarray  # (2, h, w) in 0..1: how well each node's own motion was seen
     depth: np.ndarray  # (2, h, w) how many nodes inside what is hidden; negative outside it
+    matches: np.ndarray  # (2, h, w, 3) float16: parallax and strength as matched, before any were distrusted
     layers: np.ndarray  # (K, 3, 3) each flat layer's motion to the second frame; the dominant one first
     members: np.ndarray  # (2, h, w) int8: the layer that each node of either frame is on
     cut: np.ndarray  # (1,) bool: the frames are from different shots
@@ -67,11 +68,11 @@ def _summarise(found: list[Matches], greys: list[np.ndarray]) -> Measured:
         parallax = matches.flow - plane_flow(each, hidden.shape)
         weight = trusted(parallax, matches.weight, hidden)
         depth = distance_to(~hidden) - distance_to(hidden)
-        ways.append((complete(parallax, weight), weight[..., 0] + weight[..., 2], depth))
-    completed, strength, depth = map(np.stack, zip(*ways, strict=True))
-    return Measured(
-        planes, completed, strength, depth, *find_layers(found, plane), np.array([_is_cut(found[0], plane, greys)])
-    )
+        raw = np.dstack([parallax, matches.weight[..., 0] + matches.weight[..., 2]]).clip(-1e4, 1e4).astype(np.float16)
+        ways.append((complete(parallax, weight), weight[..., 0] + weight[..., 2], depth, raw))
+    completed, strength, depth, raw = map(np.stack, zip(*ways, strict=True))
+    cut = np.array([_is_cut(found[0], plane, greys)])
+    return Measured(planes, completed, strength, depth, raw, *find_layers(found, plane), cut)
 
 
 def pmbp_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:

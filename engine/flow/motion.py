@@ -1,18 +1,18 @@
 """The shot's background motion, worked out on demand for each pair of neighbouring frames."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.flow.complete import without_noise
-from cleanplate.engine.flow.inertia import PURE_INERTIA, fit_trends, with_inertia
+from cleanplate.engine.flow.evidence import Evidence
+from cleanplate.engine.flow.inertia import PURE_INERTIA, carried, fit_trends, with_inertia
 from cleanplate.engine.flow.measure import Measured, from_vectors, measure, pmbp_flow
 from cleanplate.engine.flow.step import Step, to_steps
 from cleanplate.engine.footage import Footage
 from cleanplate.engine.settings import inertia_span
-from cleanplate.engine.store import Arrays, digest
+from cleanplate.engine.store import Arrays, digest, remembered
 from cleanplate.engine.workers import checkpoint, in_parallel
 
 
@@ -21,27 +21,23 @@ class Motion:
 
     def __init__(self, footage: Footage, threads: int) -> None:
         self.frames, self._footage, self._threads = footage.shot.frames, footage, threads
-        # The pairs either side that go into a pair's motion. IGFC looks at neighbours, which takes some of them.
-        self._span, network = inertia_span(footage.settings), footage.models.completion
-        self._inertia_span = self._span - (network.network.flows // 2 if network else 0)
+        self._span = inertia_span(footage.settings)  # the pairs either side that go into a pair's motion
         self._measured: set[int] = set()
         self._completed: set[int] = set()
-        self._measured_key, self._completed_key = cache(self._key_of_measured), cache(self._key_of_completed)
 
     def steps(self, frame: int, way: int, end: int) -> Iterator[Step]:
         """The steps from `frame` towards `end`, for a way of 1 or -1. They stop at a cut or the shot's end."""
-        last = min(max(end, self.frames[0]), self.frames[-1])
-        pairs = range(frame, last) if way > 0 else range(frame - 1, last - 1, -1)
-        for count, pair in enumerate(pairs):
-            checkpoint()
-            if pair not in self._completed:
-                self._prepare(pairs[count : count + 4 * self._threads])
+        for pair in self._walk(frame, way, end, self._completed, self._prepare):
             arrays, index = self._pair(pair), int(way < 0)
             if arrays["cut"][0]:
                 return
             yield Step(
                 arrays["plane"][index], arrays["field"][index], arrays["trend"][index], float(self._footage.grid.node)
             )
+
+    def step(self, frame: int, way: int) -> Step | None:
+        """To the next frame or the one before; None at a cut or the shot's end."""
+        return next(self.steps(frame, way, frame + way), None)
 
     def measure(self, pairs: Sequence[int]) -> None:
         """Measure these pairs on all threads, a stage at a time so that none waits for another."""
@@ -51,12 +47,19 @@ class Motion:
         in_parallel(self.measured, missing, self._threads)
         self._measured.update(pairs)
 
-    def measure_ahead(self, pair: int, way: int, end: int) -> None:
-        """For a walk that has reached `pair` on its way to the frame `end`."""
-        checkpoint()
-        if pair not in self._measured:
-            ahead = range(pair, end - (way < 0), way)[: 4 * self._threads]
-            self.measure([other for other in ahead if other in self.frames[:-1]])
+    def measurements(self, frame: int, way: int, end: int) -> Iterator[Measured]:
+        """The pairs from `frame` towards `end`, cuts included."""
+        return map(self.measured, self._walk(frame, way, end, self._measured, self.measure))
+
+    def _walk(self, frame: int, way: int, end: int, ready: set[int], prepare: Callable[[range], None]) -> Iterator[int]:
+        """Each pair on the way. At one that is not `ready`, those ahead are prepared too, on all threads."""
+        last = min(max(end, self.frames[0]), self.frames[-1])
+        pairs = range(frame, last) if way > 0 else range(frame - 1, last - 1, -1)
+        for count, pair in enumerate(pairs):
+            checkpoint()
+            if pair not in ready:
+                prepare(pairs[count : count + 4 * self._threads])
+            yield pair
 
     def measured(self, pair: int) -> Measured:
         return Measured(**self._footage.memo(self._measured_key(pair), lambda: self._measure(pair)._asdict()))
@@ -70,13 +73,15 @@ class Motion:
     def _context(self, pair: int, span: int) -> range:
         return range(max(pair - span, self.frames[0]), min(pair + span + 1, self.frames[-1]))
 
-    def _key_of_measured(self, pair: int) -> str:
+    @remembered
+    def _measured_key(self, pair: int) -> str:
         footage, vectors = self._footage, self._footage.shot.vectors
         estimator = footage.models.flow.stamp if footage.models.flow else footage.settings.flow
         method = estimator if vectors is None else (vectors.stamp(pair), vectors.stamp(pair + 1))
         return digest("measured", footage.stamp(pair), footage.stamp(pair + 1), method)
 
-    def _key_of_completed(self, pair: int) -> str:
+    @remembered
+    def _completed_key(self, pair: int) -> str:
         footage, network = self._footage, self._footage.models.completion
         context = self.context_key(pair, self._span), self._span
         return digest("completed", context, footage.settings.motion, network and network.stamp)
@@ -103,21 +108,19 @@ class Motion:
 
     def analytic(self, pair: int) -> Measured:
         """The measurements, with their parallax completed by inertia."""
-        run = self._run(pair, self._inertia_span)
+        return self.evidence(pair).analytic
+
+    def evidence(self, pair: int) -> Evidence:
+        run = self._run(pair, self._span)
         pairs, trends = [self.measured(other) for other in run], [self._trends(other) for other in run[:-1]]
-        return pairs[run.index(pair)]._replace(parallax=with_inertia(pairs, trends, run.index(pair)))
+        index, under = run.index(pair), carried(pairs, trends, run.index(pair))
+        parallax = np.stack([with_inertia(pairs[index], way, under[way]) for way in (0, 1)])
+        greys = [self._footage.proxy(frame).grey for frame in (pair, pair + 1)]
+        return Evidence(pairs, index, pairs[index]._replace(parallax=parallax), under, greys)
 
     def _parallax(self, pair: int) -> np.ndarray:
-        footage = self._footage
-        if footage.models.completion is None:
-            return self.analytic(pair).parallax
-
-        def shared(other: int) -> Measured:
-            key = digest("analytic", self.context_key(other, self._inertia_span))
-            return Measured(**footage.memo(key, lambda: self.analytic(other)._asdict()))
-
-        run = self._run(pair, self._span - self._inertia_span)
-        return footage.models.completion([shared(other) for other in run], run.index(pair))
+        evidence, network = self.evidence(pair), self._footage.models.completion
+        return network(evidence) if network else evidence.analytic.parallax
 
     def _complete(self, pair: int) -> Arrays:
         measured, mode = self.measured(pair), self._footage.settings.motion

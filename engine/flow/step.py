@@ -30,6 +30,11 @@ class Step(NamedTuple):
         """Where (N, 2) x, y are in the other frame."""
         return self.carry(start_track(points))[:, :2]
 
+    def flow(self, size: tuple[int, int]) -> np.ndarray:
+        """(2, H, W): how far `move` takes every pixel of the frame in x and y, several times as fast."""
+        parts = [cv2.resize(part, None, fx=self.node, fy=self.node) for part in cv2.split(self.field)[:2]]
+        return _with_plane(parts[0], parts[1], self.plane, *size)
+
 
 def start_track(points: np.ndarray) -> np.ndarray:
     """The (N, 6) float32 track of (N, 2) x, y in their own frame."""
@@ -59,6 +64,16 @@ def _strain(flow: np.ndarray) -> np.ndarray:
     """(h, w) change of an (h, w, 2) flow from node to node."""
     across, down = (cv2.Sobel(flow, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
     return np.sqrt(cv2.transform(across * across + down * down, np.ones((1, 2))))
+
+
+@kernel
+def _with_plane(across: np.ndarray, down: np.ndarray, plane: np.ndarray, height: int, width: int) -> np.ndarray:
+    flow = np.empty((2, height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            to_x, to_y = project(plane, float(x), float(y))
+            flow[0, y, x], flow[1, y, x] = to_x - x + across[y, x], to_y - y + down[y, x]
+    return flow
 
 
 @kernel

@@ -38,9 +38,8 @@ def links(motion: Motion, frame: int, way: int, end: int) -> Iterator[Link]:
     """Each frame towards `end`, until a cut, or one in which a layer is lost. A layer is known by its nodes."""
     names: np.ndarray = np.arange(layer_count(motion, frame))
     members, chain = _own_members(motion, frame), np.stack([np.eye(3)] * len(names))
-    for other in range(frame + way, min(max(end, motion.frames[0]), motion.frames[-1]) + way, way):
-        motion.measure_ahead(min(other, other - way), way, end)
-        measured, side = motion.measured(min(other, other - way)), int(way < 0)
+    for hops, measured in enumerate(motion.measurements(frame, way, end), 1):
+        other, side = frame + way * hops, int(way < 0)
         if measured.cut[0] or (renamed := _renamed(names, members, measured.members[side])) is None:
             return
         names = renamed

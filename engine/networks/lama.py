@@ -11,10 +11,9 @@ import numpy as np
 
 from cleanplate.engine.colour import LINEAR, SRGB, colour_channels, decode, encode
 from cleanplate.engine.errors import InputError
-from cleanplate.engine.grid import block_any, spread, widen
+from cleanplate.engine.grid import parts, spread
 
 _SIDE = 512  # for a model that takes any size
-_BLOCK = 8  # pixels. Parts of the hole that are a block or two apart are filled together
 _BRIGHTEST = 0.998  # on the tone curve, whose inverse has no value at 1
 
 
@@ -41,11 +40,9 @@ def apply(session: Any, levels: np.ndarray, hole: np.ndarray, usable: np.ndarray
     colours = colour_channels(levels.shape[2])
     usable = usable & np.isfinite(levels[..., :colours]).all(2)
     filled = spread(levels[..., :colours], usable.astype(np.float32))
-    count, parts, boxes, _ = cv2.connectedComponentsWithStats(widen(block_any(hole, _BLOCK), 1).view(np.uint8))
     rows, columns = np.nonzero(hole)
-    values, part_of = np.empty((len(rows), colours), np.float32), parts[rows // _BLOCK, columns // _BLOCK]
-    for part in range(1, count):
-        box, chosen = boxes[part, :4] * _BLOCK, part_of == part
+    values = np.empty((len(rows), colours), np.float32)
+    for box, chosen in parts(hole, rows, columns):
         side = max(2 * box[2:].max(), _SIDE)
         top, left = np.clip((box[:2] + (box[2:] - side) // 2)[::-1], 0, np.maximum(np.array(hole.shape) - side, 0))
         window = np.s_[top : top + side, left : left + side]

@@ -19,9 +19,9 @@ def enlarging(before: int, after: int) -> nn.Sequential:
     return nn.Sequential(nn.Upsample(scale_factor=2), active(before, after))
 
 
-def silent(before: int, after: int) -> nn.Conv2d:
+def silent(before: int, after: int, side: int = 3) -> nn.Conv2d:
     """It starts by giving zero, so that an untrained network changes nothing."""
-    layer = conv(before, after)
+    layer = conv(before, after, side)
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

@@ -23,7 +23,7 @@ _SAME_LIGHT = 0.4  # the share of examples that need no change
 _GIVEN, _TRUTH, _HOLE = np.s_[:3, 3:6, 6:]
 
 
-def prepare(take: Take) -> np.ndarray:
+def prepare(take: Take, recipe: Recipe, random: np.random.Generator) -> np.ndarray:
     return take.frames[0]
 
 

@@ -63,7 +63,7 @@ def generate(random: np.random.Generator, count: int) -> Take:
 
 def cut_holes(random: np.random.Generator, count: int) -> np.ndarray:
     """(T, SIDE, SIDE) bool: a blob that wanders and changes shape, or a box that is fixed to the camera."""
-    holes, radii = np.zeros((count, SIDE, SIDE), np.uint8), random.uniform(18, 65, 2)
+    holes, radii = np.zeros((count, SIDE, SIDE), np.uint8), random.uniform(18, 75, 2)
     centre, is_fixed = random.uniform(0.3, 0.7, 2) * SIDE, random.random() < 0.35
     path, phases = _path(random, count, _between(random, 1, 7)), random.uniform(0, 7, 2)
     for time, hole in enumerate(holes):
@@ -89,7 +89,7 @@ def texture(random: np.random.Generator, side: int) -> np.ndarray:
         clouds = cv2.resize(random.standard_normal((side // step,) * 2, np.float32), (side, side))
         stops += (clouds * roughness * random.uniform(0.3, 1.3))[..., None]
     stops = cv2.GaussianBlur(stops, (0, 0), _between(random, 0.5, 1.6))
-    return np.exp(stops * _between(random, 0.2, 1.0) + np.float32(random.normal(-1.7, 0.5)))
+    return np.exp(stops * _between(random, 0.12, 1.0) + np.float32(random.normal(-1.7, 0.5)))
 
 
 def _between(random: np.random.Generator, low: float, high: float) -> float:
@@ -149,19 +149,27 @@ def _scenery(random: np.random.Generator, camera: np.ndarray, pace: float, near:
 def _subject(random: np.random.Generator, camera: np.ndarray) -> _Layer:
     """The camera may follow it."""
     alpha, count = np.zeros((_SHEET, _SHEET), np.float32), len(camera)
-    outline = _blob(random.uniform(0, 7, 2)) * random.uniform(20, 85, 2) + _SHEET / 2
+    outline = _blob(random.uniform(0, 7, 2)) * np.array([_between(random, 20, 110) for _ in "xy"]) + _SHEET / 2
     cv2.fillPoly(alpha, [outline.astype(np.int32)], [1])
-    offsets = camera * random.integers(2) + _path(random, count, _between(random, 0.4, 6)) + random.normal(0, 40, 2)
-    swing = np.sin(np.arange(count)[:, None, None] * random.uniform(0.1, 0.5, (4, 1)) + random.uniform(0, 7, (4, 2)))
-    return _layer(random, alpha, offsets, 0.6, 0.025, swing * _between(random, 0.3, 6))
+    for start in outline[random.choice(len(outline), random.integers(5))]:  # limbs
+        end = start + (start - _SHEET / 2) * random.uniform(0.3, 1) + random.normal(0, 15, 2)
+        cv2.line(alpha, start.astype(int).tolist(), end.astype(int).tolist(), [1], int(_between(random, 5, 20)))
+    offsets = camera * random.integers(2) + _path(random, count, _between(random, 0.2, 6)) + random.normal(0, 40, 2)
+    swing = np.sin(np.arange(count)[:, None, None] * random.uniform(0.1, 0.8, (4, 1)) + random.uniform(0, 7, (4, 2)))
+    return _layer(random, alpha, offsets, _between(random, 0.2, 2.5), 0.025, swing * _between(random, 0.3, 6))
 
 
 def _lit(frames: np.ndarray, holes: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    darkness, cast = random.uniform(0.2, 0.7) * (random.random() < 0.5), random.normal(0, 18, 2)
-    softness, noise = _between(random, 1, 6), _between(random, 0.002, 0.025)
+    """The object's shadow falls some way off, and a halo of its blur and loose ends lies just outside the hole."""
+    shadow = -random.uniform(0.2, 0.7) * (random.random() < 0.5), random.normal(0, 18, 2), _between(random, 1, 6)
+    halo = random.uniform(-0.7, 1) * (random.random() < 0.35), random.normal(0, 5, 2), _between(random, 0.7, 2)
+    noise = _between(random, 0.002, 0.025)
     gains = np.exp(random.normal(0, 0.02, len(frames)).cumsum())
     for frame, hole, gain in zip(frames, holes, gains, strict=True):
-        shadow = cv2.warpAffine(hole.astype(np.float32), np.column_stack([np.eye(2), cast]), (SIDE, SIDE))
-        frame *= (float(gain) * (1 - float(darkness) * cv2.GaussianBlur(shadow, (0, 0), softness)))[..., None]
+        light = np.full(hole.shape, gain, np.float32)
+        for change, cast, softness in (shadow, halo):
+            shape = cv2.warpAffine(hole.astype(np.float32), np.column_stack([np.eye(2), cast]), (SIDE, SIDE))
+            light *= 1 + change * cv2.GaussianBlur(shape, (0, 0), softness)
+        frame *= light[..., None]
         frame += random.standard_normal(frame.shape, np.float32) * noise * np.sqrt(frame)
     return frames

@@ -35,9 +35,8 @@ def make_examples(
     def make(index: int) -> None:
         stream = (_TRAINING, index) if index < recipe.shots else (_VALIDATION, index - recipe.shots)
         random = np.random.default_rng([recipe.seed, *stream])
-        examples[index] = task.prepare(
-            cut_take(plates, random, task.FRAMES) if plates else generate(random, task.FRAMES)
-        )
+        take = cut_take(plates, random, task.FRAMES) if plates else generate(random, task.FRAMES)
+        examples[index] = task.prepare(take, recipe, random)
         finished(index)
 
     with watched(range(count), progress, cancel) as finished:

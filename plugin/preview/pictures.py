@@ -58,7 +58,7 @@ def describe(fill: Fill, view: View, remover: "Remover", size: tuple[int, int]) 
 
 def _picture(plate: np.ndarray, view: View, size: tuple[int, int]) -> str:
     colours = reframed(plate[..., : len(view.plate.colours)], view.plate.canvas, view.plate.survey.header.display)
-    small = cv2.resize(np.nan_to_num(colours), size[::-1], interpolation=cv2.INTER_AREA)
+    small = cv2.resize(cv2.patchNaNs(colours.copy(), 0), size[::-1], interpolation=cv2.INTER_AREA)
     return _address(for_display(np.atleast_3d(small), view.shot.space)[..., ::-1], "jpeg", cv2.IMWRITE_JPEG_QUALITY, 85)
 
 
@@ -72,11 +72,12 @@ def _overlay(fill: Fill, colours: np.ndarray, opacity: np.ndarray, view: View, s
     """Each filled pixel marks all that it touches, so a wire stays visible however small the picture is."""
     canvas, display = view.plate.canvas, view.plate.survey.header.display
     inside, rows, columns = display.locate(fill.columns + canvas.x, fill.rows + canvas.y)
-    marks = np.column_stack([np.broadcast_to(colours, (len(opacity), 3))[:, ::-1], 255 * opacity])[inside]
+    marks = np.column_stack([np.broadcast_to(colours, (len(opacity), 3))[:, ::-1], 255 * opacity])
+    marks = marks.astype(np.uint8)[inside]
     grid = min(size[0], display.height), min(size[1], display.width)
     image, order = np.zeros((*grid, 4), np.uint8), marks[:, 3].argsort(kind="stable")
     image[rows[order] * grid[0] // display.height, columns[order] * grid[1] // display.width] = marks[order]
-    return _address(image, "png", cv2.IMWRITE_PNG_COMPRESSION, 6)
+    return _address(image, "png", cv2.IMWRITE_PNG_COMPRESSION, 3, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 
 
 def _arrows(fill: Fill, view: View, remover: "Remover") -> list[list[float]]:
@@ -87,9 +88,9 @@ def _arrows(fill: Fill, view: View, remover: "Remover") -> list[list[float]]:
     inside, rows, columns = canvas.locate(
         (x * display.width).astype(int) + display.x, (y * display.height).astype(int) + display.y
     )
-    flow = remover.passes(fill, ["flow"])
-    moves = flow["forward.u"][rows, columns] / display.width, -flow["forward.v"][rows, columns] / display.height
-    return np.nan_to_num(np.column_stack([x[inside], y[inside], *moves])).round(4).tolist()
+    points, step = np.column_stack([columns, rows]), remover.motion.step(fill.frame, 1)
+    moves = ((points if step is None else step.move(points)) - points) / (display.width, display.height)
+    return np.nan_to_num(np.column_stack([x[inside], y[inside], moves])).round(4).tolist()
 
 
 def _address(image: np.ndarray, kind: str, *options: int) -> str:

@@ -1,6 +1,6 @@
 """Trains variants of a network on the same shots, and scores each on shots that it never saw.
 
-python tests/benchmarks/network_ablation.py igfc|asfn [--steps 1000] [--shots 600]
+python tests/benchmarks/network_ablation.py igfc|asfn [--steps 1000] [--shots 600] [--rate 0.001]
 """
 
 import argparse
@@ -19,8 +19,9 @@ def main():
     parser.add_argument("network", choices=VARIANTS)
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--shots", type=int, default=600)
+    parser.add_argument("--rate", type=float, default=0.001)
     shared = vars(parser.parse_args())
-    training, validation = make_examples(Recipe(**shared))
+    training, validation = make_examples(Recipe(**shared, flows=7))
     for variant in VARIANTS[shared["network"]]:
         trainer = Trainer(Recipe(**shared, **variant))
         for _ in range(shared["steps"]):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scenes import crossing, error, pan, with_object
+from scenes import crossing, error, hardening, pan, with_grain, with_object
 
 from cleanplate.engine import Remover, Settings, Shot, inpaint
 from cleanplate.engine.arrays import ArrayClip
@@ -11,6 +11,7 @@ from cleanplate.engine.errors import InputError
 from cleanplate.engine.models import shipped
 from cleanplate.engine.networks import weights
 from cleanplate.engine.networks.asfn import Asfn, Critic
+from cleanplate.engine.networks.cues import GUESSES, HINTS
 from cleanplate.engine.networks.igfc import Igfc, splat
 from cleanplate.engine.networks.recipe import Recipe
 from cleanplate.engine.settings import frames_needed
@@ -59,14 +60,20 @@ def test_splatting_moves_features_forwards():
 
 
 @torch.no_grad()
-def test_igfc_starts_as_no_change_and_scales_with_the_motion():
+def test_igfc_starts_as_almost_no_change_and_scales_with_the_motion():
     torch.manual_seed(0)
-    flows, masks = torch.randn(1, 3, 2, 16, 24), torch.rand(1, 3, 1, 16, 24)
-    assert Igfc(4)(flows, masks, flows)[-1].abs().max() < 1e-4
+    flows, guesses, hints = (
+        torch.randn(1, 3, 5, 16, 24),
+        torch.randn(1, GUESSES, 2, 16, 24),
+        torch.rand(1, HINTS, 16, 24),
+    )
+    assert Igfc(4)(flows, guesses, hints)[-1].std() < 0.06 * guesses.std()
     net, _ = weights.load(shipped("igfc"), "igfc")
-    slow, fast = (net(speed * flows, masks, flows)[-1] for speed in (1, 50))
-    assert slow.abs().max() > 1e-3
-    torch.testing.assert_close(fast, 50 * slow, atol=1e-3, rtol=1e-3)
+    net.warping = False  # how far features move does depend on the speed
+    faster = torch.tensor([50, 50, 1, 50, 50]).view(5, 1, 1)
+    slow, fast = net(flows, guesses, hints)[-1], net(faster * flows, 50 * guesses, hints)[-1]
+    assert slow.std() > 0.1
+    torch.testing.assert_close(fast, 50 * slow, atol=0.02, rtol=1e-3)
 
 
 @torch.no_grad()
@@ -80,7 +87,7 @@ def test_asfn_starts_as_no_change_and_clips_nothing():
     torch.testing.assert_close(bright, 1000 * dim, atol=1e-2, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("network", "plain", "share"), [("igfc", "laplace", 0.95), ("asfn", "unstyled", 0.8)])
+@pytest.mark.parametrize(("network", "plain", "share"), [("igfc", "analytic", 0.9), ("asfn", "unstyled", 0.8)])
 def test_the_shipped_weights_help_on_shots_that_they_never_saw(network, plain, share):
     model, recipe = weights.load(shipped(network), network)
     _, _, facts = weights.unpacked(shipped(network))
@@ -96,11 +103,29 @@ def test_the_shipped_weights_help_on_shots_that_they_never_saw(network, plain, s
 @pytest.mark.parametrize("setting", [{"completion": "igfc", "motion": "dense"}, {"style": "asfn"}])
 def test_the_promises_hold_with_a_network(setting, channels):
     size = (75, 101)
-    truth, mattes = 40 * pan(size=size)[..., [0, 1, 2, 0][:channels]], crossing(size=size)
+    truth, mattes = 40 * hardening(pan(size=size))[..., [0, 1, 2, 0][:channels]], crossing(size=size)
     results = [inpaint(with_object(truth, mattes, colour), mattes, Settings(**setting)) for colour in (0, 900)]
     assert np.array_equal(*results) and np.array_equal(results[0][~mattes], truth[~mattes])
-    assert error(results[0], truth, mattes) < 0.1
-    assert not np.array_equal(results[0], inpaint(truth, mattes, Settings(motion=setting.get("motion", "auto"))))
+    plain = inpaint(truth, mattes, Settings(motion=setting.get("motion", "auto")))
+    assert error(results[0], truth, mattes) < 1.05 * error(plain, truth, mattes)
+    assert not np.array_equal(results[0], plain)
+
+
+def test_asfn_helps_where_the_light_differs_and_changes_nothing_where_it_does_not():
+    mattes, styled = crossing(radius=16), Settings(style="asfn")
+    assert np.array_equal(inpaint(pan(), mattes, styled), inpaint(pan(), mattes))
+    truth = hardening(pan())
+    errors = [error(inpaint(truth, mattes, settings), truth, mattes) for settings in (styled, Settings())]
+    assert errors[0] < 0.9 * errors[1]
+
+
+def test_best_quality_uses_igfc_unless_told_not_to():
+    shot = Shot(range(9), (96, 128), ArrayClip(with_grain(pan(), 0.05)), ArrayClip(crossing()))
+    auto, igfc, inertia = (
+        Remover(shot, Settings(quality="best", motion="dense", completion=name)).motion.step(4, 1).field
+        for name in ("auto", "igfc", "inertia")
+    )
+    assert np.array_equal(auto, igfc) and not np.array_equal(auto, inertia)
 
 
 def test_igfc_reads_only_the_frames_that_a_limited_search_names():

@@ -1,5 +1,8 @@
 """Analysis is reused, and is never stale."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from scenes import crossing, pan, with_object
@@ -68,3 +71,16 @@ def test_a_limited_search_reads_only_the_frames_that_it_names(analysed):
     near = {frame: plate[frame] for frame in frames_needed(41, settings)}
     limited, whole = (Shot(range(FRAMES), SIZE, ArrayClip(each), ArrayClip(mattes)) for each in (near, plate))
     assert np.array_equal(Remover(limited, settings).fill(41).pixels, Remover(whole, settings).fill(41).pixels)
+
+
+def test_a_removers_memory_is_freed_as_soon_as_it_is_dropped():
+    gc.disable()
+    try:
+        plate = ArrayClip(pan(4, (0, 0)))
+        remover = Remover(Shot(range(4), (96, 128), plate, ArrayClip(crossing(1)[[0] * 4])))
+        remover.run(range(4), lambda fill: None)
+        watched = weakref.ref(plate)
+        del remover, plate
+        assert watched() is None
+    finally:
+        gc.enable()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
-from scenes import crossing, pan
+from scenes import crossing, hardening, pan
 
 from cleanplate.engine import Settings, inpaint
 from cleanplate.engine.errors import Cancelled, InputError
@@ -63,7 +63,7 @@ def test_a_studio_fine_tunes_on_its_plates_and_uses_the_result(tmp_path, network
     before, after = (weights.unpacked(path)[0] for path in (shipped(network), out))
     assert 0 < max((before[name] - after[name]).abs().max() for name in before) < 0.01
     tuned, plain = (Settings(motion="dense", **{f"{network}_weights": path}) for path in (out, None))
-    assert not np.array_equal(inpaint(pan(), crossing(), tuned), inpaint(pan(), crossing(), plain))
+    assert not np.array_equal(*(inpaint(hardening(pan()), crossing(), settings) for settings in (tuned, plain)))
     assert "be a new one" in CliRunner().invoke(main, list(map(str, words))).output
 
 
