@@ -44,13 +44,13 @@ class Tiles(NamedTuple):
         _cut(image, hidden, table, picture, floats := np.empty(shape, np.float32), halves[:0])
         return cls(table, floats, size)
 
-    def sample(self, points: np.ndarray, nearest: bool = False) -> np.ndarray:
+    def sample(self, points: np.ndarray) -> np.ndarray:
         """(N, C) values at (N, 2) x, y; NaN off the image, in a missing tile, or next to a hidden pixel."""
         flat, halved = self.data.reshape(-1), self.data.dtype == np.uint16
         # Either form goes through one compiled function: the floats are the image, or else the table of all halves.
         floats, bits = (_HALVES, flat) if halved else (flat, np.empty(0, np.uint16))
         values, places = np.full((len(points), self.data.shape[3]), np.nan, np.float32), np.empty((_TAPS, _TAPS), int)
-        _sample(self.table, floats, bits, self.size, np.rint(points) if nearest else points, _WEIGHTS, places, values)
+        _sample(self.table, floats, bits, self.size, points, _WEIGHTS, places, values)
         return values
 
 

@@ -63,7 +63,7 @@ class Choice:
         shade = np.stack([shaded_cells(cells, unshaded - each) for each in light])
         cost = np.where(shown, (1 + hops + _DOUBT_COST * doubt) * (1 + _SHADE_COST * shade), np.float32(1e9))
         voices = shown * cost.min(0) / cost
-        weights = np.maximum(voices.clip(0.3) ** self._rivalry * shown - np.float32(0.2), 0)
+        weights = np.maximum(voices.clip(0.3) ** self._rivalry - np.float32(0.2), 0)  # clipped, or it underflows
         weights /= weights.sum(0) + np.float32(1e-20)
         sources = [
             Source(sample, seen.points, weight, gain, pasted)

@@ -19,9 +19,10 @@ class Still(NamedTuple):
         if self.origin is None:
             origin = np.tile(np.array([np.nan, np.nan, np.nan, 0], np.float32), (len(points), 1))
         else:
-            origin = self.origin.sample(points, nearest=True)
+            nearest = np.rint(points).clip(0, self.pixels.size[::-1].astype(np.float32) - 1)
+            origin = self.origin.sample(nearest)
             own = np.flatnonzero(np.isnan(origin[:, 3]))
-            origin[own, :2], origin[own, 2:] = np.rint(points[own]), (self.frame, 0)
+            origin[own, :2], origin[own, 2:] = nearest[own], (self.frame, 0)
         return self.pixels.sample(points), origin
 
     def pack(self) -> Arrays:

@@ -1,7 +1,7 @@
 """Times each way of calling CleanPlate on one shot: interfaces.py FRAMES FOLDER [--shrink 4]
 
 FRAMES is any sequence. It is written to FOLDER as a half-float plate, with a matte of a figure that crosses it.
-nuke_process.py, ofx_playback.py and farm_cost.py take that plate and matte too. Every case is a new process.
+nuke_process.py, ofx_playback.py and farm_cost.py take that shot too. Every case is a new process.
 """
 
 import argparse

@@ -1,7 +1,8 @@
 """What Process costs over the command line: the node's own work, and the three passes that it always asks for.
 
-    python tests/benchmarks/nuke_process.py [WIDTH HEIGHT FRAMES]
+    python tests/benchmarks/nuke_process.py [WIDTH HEIGHT FRAMES [FOLDER]]
 
+FOLDER holds a shot from interfaces.py, in place of a generated one.
 The node runs on the stand-in, from plain Reads. How long Nuke takes to render other inputs cannot be measured here.
 """
 
@@ -48,14 +49,15 @@ def seconds(call, cache):
     return time.perf_counter() - start
 
 
-def main(folder, width=1920, height=1080, count=24):
+def main(folder, width=1920, height=1080, count=24, shot=None):
     sys.path[:0] = [str(REPOSITORY / "tests/nuke/stand_in"), str(REPOSITORY / "nuke")]
     import cleanplate_nuke
     import nuke
 
     os.environ["CLEANPLATE_COMMAND"] = PROGRAM
-    write_shot(folder, width, height, count)
-    plate, roto = (f"{folder}/{name}.####.exr" for name in ("plate", "roto"))
+    if shot is None:
+        write_shot(folder, width, height, count)
+    plate, roto = (f"{shot or folder}/{name}.####.exr" for name in ("plate", "roto"))
     nuke.scriptSaveAs(str(folder / "shot.nk"))
     reads = [nuke.nodes.Read(file=file, first=1, last=count) for file in (plate, roto)]
     node = cleanplate_nuke.create(plate=reads[0], matte=reads[1])
@@ -74,4 +76,4 @@ def main(folder, width=1920, height=1080, count=24):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary), *map(int, sys.argv[1:]))
+        main(Path(temporary), *map(int, sys.argv[1:4]), *(Path(each).resolve() for each in sys.argv[4:]))
