@@ -14,6 +14,8 @@ CELL = 2  # proxy pixels across a cell, for which sources are chosen
 NODE = 4  # proxy pixels across a node, which carries a motion vector
 _PART = 8  # plate pixels across the blocks that a mask is split into parts by
 
+Window = tuple[slice, slice]  # rows and columns
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -117,7 +119,7 @@ def to_plate(step: int) -> np.ndarray:
     return np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2], [0, 0, 1]])
 
 
-def window_round(box: Sequence[int] | np.ndarray, margin: int) -> tuple[slice, slice]:
+def window_round(box: Sequence[int] | np.ndarray, margin: int) -> Window:
     """The rows and columns within `margin` of a box of left, top, width and height."""
     left, top, width, height = box
     return np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]

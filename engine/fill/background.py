@@ -84,7 +84,7 @@ def blend_sources(
     own = encode(footage.sample(frame, region.points), footage.shot.space)
     patchwork = pull(region, choice.sources, own.shape[1], footage.shot.space)
     if bridge and footage.models.style:  # not on key frames, whose pixels are styled where they end up
-        footage.models.style(footage.plate(frame), masks.hidden, footage.shot.space, region, patchwork)
+        footage.models.style(footage, frame, masks.hidden, region, own, patchwork)
     wanted = masks.wanted[region.rows, region.columns]
     unknown = wanted & (bridge | patchwork.pulled)
     if footage.settings.lighting == "off":

@@ -1,5 +1,6 @@
 """All that is known of the motion under the matte in one pair of frames."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,4 +14,4 @@ class Evidence(NamedTuple):
     own: int  # which of them it is about
     analytic: Measured  # that one, with its parallax completed by inertia
     under: tuple[Carried, Carried]  # for each direction
-    greys: list[np.ndarray]  # the two frames' proxies
+    grey: Callable[[int], np.ndarray]  # reads the proxy of the pair's frame 0 or 1, which only IGFC needs

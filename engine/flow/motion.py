@@ -115,8 +115,8 @@ class Motion:
         pairs, trends = [self.measured(other) for other in run], [self._trends(other) for other in run[:-1]]
         index, under = run.index(pair), carried(pairs, trends, run.index(pair))
         parallax = np.stack([with_inertia(pairs[index], way, under[way]) for way in (0, 1)])
-        greys = [self._footage.proxy(frame).grey for frame in (pair, pair + 1)]
-        return Evidence(pairs, index, pairs[index]._replace(parallax=parallax), under, greys)
+        analytic = pairs[index]._replace(parallax=parallax)
+        return Evidence(pairs, index, analytic, under, lambda side: self._footage.proxy(pair + side).grey)
 
     def _parallax(self, pair: int) -> np.ndarray:
         evidence, network = self.evidence(pair), self._footage.models.completion

@@ -9,12 +9,10 @@ from cleanplate.engine.flow.evidence import Evidence
 from cleanplate.engine.flow.inertia import ballot
 from cleanplate.engine.flow.measure import Measured
 from cleanplate.engine.flow.plane import plane_flow
-from cleanplate.engine.grid import NODE, all_centres, block_mean
+from cleanplate.engine.grid import NODE, Window, all_centres, block_mean
 
 PARALLAX, MASK, PLANE = np.s_[:2, 2:3, 3:5]  # the planes of a flow
 GUESSES, HINTS = 7, 15
-
-Window = tuple[slice, slice]
 
 
 class Cues(NamedTuple):
@@ -49,7 +47,7 @@ def _flow(measured: Measured, way: int, window: Window) -> np.ndarray:
 def _picture(evidence: Evidence, way: int, window: Window) -> list[np.ndarray]:
     """The visible grey, and how ill the plane and the analytic motion explain it: plain surfaces have no matches."""
     own, pixels = evidence.analytic, tuple(slice(axis.start * NODE, axis.stop * NODE) for axis in window)
-    here, there = evidence.greys[way][pixels].astype(np.float32), evidence.greys[1 - way].astype(np.float32)
+    here, there = evidence.grey(way)[pixels].astype(np.float32), evidence.grey(1 - way).astype(np.float32)
     points = all_centres(here.shape, 1) + np.array([pixels[1].start, pixels[0].start], np.float32)
     on_plane = cv2.perspectiveTransform(points, own.plane[way])
     parallax = cv2.resize(own.parallax[way][window], None, fx=NODE, fy=NODE)[: here.shape[0], : here.shape[1]]

@@ -1,14 +1,16 @@
 """ASFN in the pipeline: it restyles the pulled gradients, round each part of the hole."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from cleanplate.engine.colour import ColourSpace, colour_channels, encode
+from cleanplate.engine.colour import colour_channels, encode
 from cleanplate.engine.fill.finish import Pixels
 from cleanplate.engine.fill.pull import Patchwork
 from cleanplate.engine.fill.region import Region
+from cleanplate.engine.footage import Footage
 from cleanplate.engine.grid import parts, window_round
 from cleanplate.engine.networks import weights
 from cleanplate.engine.networks.asfn import MULTIPLE, Asfn
@@ -26,18 +28,27 @@ def load(path: Path, device: str) -> torch.nn.Module:
 
 
 def apply(
-    network: Asfn, plate: np.ndarray, hidden: np.ndarray, space: ColourSpace, region: Region, patchwork: Patchwork
+    network: Asfn,
+    footage: Footage,
+    frame: int,
+    hidden: np.ndarray,
+    region: Region,
+    own: np.ndarray,
+    patchwork: Patchwork,
 ) -> None:
-    """Change the patchwork's gradients in place, from the (H, W, C) plate outside its (H, W) hidden pixels."""
-    colours, inside = colour_channels(plate.shape[2]), hidden[region.rows, region.columns]
+    """Change the patchwork's gradients in place, from the frame outside its (H, W) hidden pixels.
+
+    `own` is its (N, C) levels over the region. The whole plate is read only if the light differs.
+    """
+    colours, inside = colour_channels(own.shape[1]), hidden[region.rows, region.columns]
+    plate = cache(lambda: footage.plate(frame)[..., :colours])
     for box, members in parts(hidden, region.rows, region.columns):
         members = members[patchwork.pulled[members]]
         chosen, rim = members[inside[members]], members[~inside[members]]
-        own = encode(plate[region.rows[rim], region.columns[rim], :colours], space)
-        if not len(chosen) or (most := _most_gain(own, patchwork.levels[rim, :colours])) == 1:
+        if not len(chosen) or (most := _most_gain(own[rim, :colours], patchwork.levels[rim, :colours])) == 1:
             continue
         window = window_round(box, _CONTEXT)
-        levels = np.where(hidden[window][..., None], np.nan, encode(plate[window][..., :colours], space))
+        levels = np.where(hidden[window][..., None], np.nan, encode(plate()[window], footage.shot.space))
         at = region.rows[chosen] - window[0].start, region.columns[chosen] - window[1].start
         for axis in (0, 1):
             pulled = patchwork.gradients[chosen, axis, :colours]

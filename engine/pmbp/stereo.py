@@ -68,7 +68,7 @@ def _solve(
 ) -> list[np.ndarray]:
     """Each view's (H, W, 4) planes. A large pair starts from its solution at half the size, and is only refined."""
     size = pictures[0].shape[:2]
-    if sweeps(*size) == STEPS:
+    if _is_searched(*size):
         starts, steps = [_facing(size, largest, random) for _ in pictures], STEPS
         radii = np.geomspace(0.5, FINEST / largest, DRAWS)
     else:
@@ -89,8 +89,11 @@ def _solve(
 
 def sweeps(height: int, width: int) -> int:
     """How many a pair of this size takes."""
-    is_searched = height * width <= SEARCHED_PIXELS or min(height, width) < 2
-    return STEPS if is_searched else REFINING_STEPS + sweeps(height // 2, width // 2)
+    return STEPS if _is_searched(height, width) else REFINING_STEPS + sweeps(height // 2, width // 2)
+
+
+def _is_searched(height: int, width: int) -> bool:
+    return height * width <= SEARCHED_PIXELS or min(height, width) < 2
 
 
 def _facing(size: tuple[int, ...], largest: float, random: np.random.Generator) -> np.ndarray:

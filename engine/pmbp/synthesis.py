@@ -5,10 +5,11 @@ import numpy as np
 
 from cleanplate.engine.colour import colour_channels
 from cleanplate.engine.errors import InputError
+from cleanplate.engine.grid import Window
 from cleanplate.engine.pmbp.grid import grid_of
 from cleanplate.engine.pmbp.kernels import in_threads
 from cleanplate.engine.pmbp.offsets import EFFORTS, Effort, find_offsets
-from cleanplate.engine.pmbp.pieces import Window, depths, reach, split, window_round
+from cleanplate.engine.pmbp.pieces import depths, reach, split, window_round
 from cleanplate.engine.pmbp.seams import level_seams
 
 

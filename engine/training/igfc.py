@@ -23,9 +23,7 @@ FRAMES = 14
 _ROUNDING = 0.05  # proxy pixels. Most of the analytic flow is right, and plain L1's corner holds the correction at zero
 _SMOOTHNESS = 0.02  # the paper's weight of 1 would blur the edges between layers, on a grid this coarse
 _PAIRS = 5  # examples from a shot. Neighbouring pairs teach little more, and each takes 370 kB
-_FORGIVEN = (
-    0.3  # proxy pixels. Beyond about this, half of an error counts by its root, since the pixel is missed anyway
-)
+_FORGIVEN = 0.3  # proxy pixels. Beyond this the pixel is missed anyway, so half of an error counts by its root
 _OUTSIDE = 0.25  # the weight of the nodes outside the hole, which the pipeline leaves as they are
 
 # The planes of an example. Vectors come first, as x and y in turn, and the flows last.
