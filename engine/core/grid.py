@@ -102,16 +102,38 @@ def distance_to(mask: np.ndarray) -> np.ndarray:
 
 def spread(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Fill (h, w, C) values smoothly from wherever the (h, w) weights reach 1, by a pyramid of weighted means."""
-    levels: list[np.ndarray] = [
-        np.dstack([np.where(weights[..., None] > 0, values, 0) * weights[..., None], weights]).astype(np.float32)
-    ]
+    levels = [_weighted(np.ascontiguousarray(values, np.float32), np.ascontiguousarray(weights, np.float32))]
     while max(levels[-1].shape[:2]) > 1:
         levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE) * 2)
-    filled = levels[-1] / np.maximum(levels[-1][..., -1:], 1e-20)
+    filled = levels[-1][..., :-1] / np.maximum(levels[-1][..., -1:], 1e-20)
     for level in levels[-2::-1]:
-        total = np.maximum(level[..., -1:], 1)
-        filled = level / total + (1 - level[..., -1:] / total) * cv2.pyrUp(filled, dstsize=level.shape[1::-1])
-    return np.ascontiguousarray(filled[..., :-1])
+        filled = cv2.pyrUp(filled, dstsize=level.shape[1::-1]).reshape(*level.shape[:2], -1)
+        _lay_over(level, filled)
+    return filled
+
+
+@kernel
+def _weighted(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(h, w, C + 1): the values times their weights, and then the weights."""
+    height, width, channels = values.shape
+    sums = np.empty((height, width, channels + 1), np.float32)
+    for i in range(height):
+        for j in range(width):
+            sums[i, j, channels] = weight = weights[i, j]
+            for c in range(channels):
+                sums[i, j, c] = values[i, j, c] * weight if weight > 0 else 0
+    return sums
+
+
+@kernel
+def _lay_over(sums: np.ndarray, filled: np.ndarray) -> None:
+    height, width, channels = filled.shape
+    for i in range(height):
+        for j in range(width):
+            scale = np.float32(1) / max(sums[i, j, channels], np.float32(1))
+            rest = max(np.float32(1) - sums[i, j, channels], np.float32(0))
+            for c in range(channels):
+                filled[i, j, c] = sums[i, j, c] * scale + rest * filled[i, j, c]
 
 
 def to_plate(step: int) -> np.ndarray:

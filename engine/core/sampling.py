@@ -30,11 +30,17 @@ def value_at(field: np.ndarray, step: Real, x: Real, y: Real, channel: int) -> R
     return bilinear(upper_left, upper_right, field[bottom, left, channel], field[bottom, right, channel], across, down)
 
 
+@inlined
+def is_on_screen(field: np.ndarray, step: Real, x: Real, y: Real) -> bool:
+    """A block's centre may itself lie just off a frame whose size is not a whole number of blocks."""
+    return bool(0 <= x <= field.shape[1] * step - 1 and 0 <= y <= field.shape[0] * step - 1)
+
+
 def look_up(field: np.ndarray, step: float, points: np.ndarray, *, on_screen: bool = False) -> np.ndarray:
     """(N, C): `value_at` each of (N, 2) x, y. With `on_screen`, the edges do not extend, and NaN lies beyond them."""
     # Each other layout or type of an argument would be compiled for again.
     field, points = np.ascontiguousarray(field, np.float32), np.ascontiguousarray(points, np.float32)
-    return _look_up(field, points, step, on_screen)
+    return _look_up(field, points, float(step), on_screen)
 
 
 @kernel
@@ -42,8 +48,7 @@ def _look_up(field: np.ndarray, points: np.ndarray, step: float, on_screen: bool
     values = np.empty((len(points), field.shape[2]), np.float32)
     for n in range(len(points)):
         x, y = points[n, 0], points[n, 1]
-        # A block's centre may itself lie just off a frame whose size is not a whole number of blocks.
-        is_off = on_screen and not (0 <= x <= field.shape[1] * step - 1 and 0 <= y <= field.shape[0] * step - 1)
+        is_off = on_screen and not is_on_screen(field, step, x, y)
         for c in range(field.shape[2]):
             values[n, c] = np.nan if is_off else value_at(field, step, x, y, c)
     return values
@@ -52,7 +57,7 @@ def _look_up(field: np.ndarray, points: np.ndarray, step: float, on_screen: bool
 @inlined
 def project(plane: np.ndarray, x: Real, y: Real) -> tuple[float, float]:
     """A point through a 3×3 homography, kept on this side of its horizon."""
-    scale = 1 / max(plane[2, 0] * x + plane[2, 1] * y + plane[2, 2], 0.1)
+    scale = np.float32(1) / max(plane[2, 0] * x + plane[2, 1] * y + plane[2, 2], np.float32(0.1))
     across, down = plane[0, 0] * x + plane[0, 1] * y + plane[0, 2], plane[1, 0] * x + plane[1, 1] * y + plane[1, 2]
     return across * scale, down * scale
 

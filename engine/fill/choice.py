@@ -6,6 +6,7 @@ best are pulled at full size, and the rest change their tone alone.
 
 import numpy as np
 
+from cleanplate.engine.core.colour import channel_mean
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.result import Cause
 from cleanplate.engine.core.sampling import blur_listed
@@ -100,7 +101,7 @@ class Choice:
         colours = checked.colours.T.copy()
         colour = mean(colours)
         spread, contrast, unity = mean(
-            np.stack([np.square(colours - colour[:, cell]).mean(0), checked.contrast, fused])
+            np.stack([np.square(colours - colour.take(cell, 1)).mean(0), checked.contrast, fused])
         )
         spread = np.nan_to_num(blur_listed(np.where(claim > 0, spread, np.nan)[:, None], hole.beside, False)[:, 0])
         tone = (colour - mean(colours, best)) * spread / (spread + _RESAMPLING * contrast + FLOOR)
@@ -110,7 +111,7 @@ class Choice:
         self.tone += np.where(hole.thin[:, None], tone, broad) * taken[:, None]
         self.colours += (colour * taken).T
         self.cues += taken * np.vstack(
-            [mean(checked.cues[ERROR_CUES]), as_cue(np.stack([spread, np.square(tone).mean(1)])), unity]
+            [mean(checked.cues[ERROR_CUES]), as_cue(np.stack([spread, channel_mean(np.square(tone))])), unity]
         )
 
 

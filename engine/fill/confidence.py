@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cleanplate.engine.core.colour import LINEAR, WHITE, ColourSpace, decode, encode
+from cleanplate.engine.core.colour import LINEAR, WHITE, ColourSpace, channel_mean, decode, encode
 from cleanplate.engine.core.grid import CELL
 from cleanplate.engine.fill.choice import Choice
 from cleanplate.engine.fill.judge import Perceptron, apply
@@ -25,7 +25,7 @@ def confidence(choice: Choice, model: Perceptron, space: ColourSpace) -> np.ndar
     tolerance = _tolerance(choice.colours / np.maximum(taken, np.float32(1e-6))[:, None], space)
     chance = 1 / (1 + np.exp(((middle - np.log(tolerance)) / np.exp(width)).clip(-30, 30)))
     sure, beside = painted + (taken - painted) * chance, choice.hole.beside
-    return (sure + (1 - taken) * sure[beside].sum(1) / (taken[beside].sum(1) + 1)).clip(0, 1)
+    return (sure + (1 - taken) * sure[beside.T].sum(0) / (taken[beside.T].sum(0) + 1)).clip(0, 1)
 
 
 def _tolerance(levels: np.ndarray, space: ColourSpace) -> np.ndarray:
@@ -33,5 +33,5 @@ def _tolerance(levels: np.ndarray, space: ColourSpace) -> np.ndarray:
     if space.to_linear is LINEAR.to_linear:
         return np.full(len(levels), _VISIBLE * _LINEAR_RANGE)
     values = decode(levels, space)
-    steps = (encode(values + _VISIBLE / 2, space) - encode(values - _VISIBLE / 2, space)).mean(1)
+    steps = channel_mean(encode(values + _VISIBLE / 2, space) - encode(values - _VISIBLE / 2, space))
     return np.maximum(np.nan_to_num(steps), np.float32(1e-4))

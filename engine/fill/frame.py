@@ -65,7 +65,7 @@ class Filler:
         by_cell = np.stack(
             [confidence(choice, self.judge.error, self.frames.space), choice.shares[Kind.PAINT], cells.inner], 1
         )
-        sure, painted, weight = region.enlarge(by_cell * by_cell[:, 2:])[0].take(changed, 0).T
+        sure, painted, weight = region.enlarge(by_cell * by_cell[:, 2:]).take(changed, 0).T
         causes = np.zeros(cells.shape, np.uint8)
         causes[cells.rows, cells.columns] = choice.causes
         cause = causes[at[0] // cells.step, at[1] // cells.step]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.grid import distance_to
+from cleanplate.engine.core.grid import distance_to, widen
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.fill.region import Cells
 
@@ -31,7 +31,7 @@ class Hole(NamedTuple):
     @classmethod
     def of(cls, frame: int, cells: Cells, picture: np.ndarray) -> Hole:
         """`picture` is laid out like `Proxy.cells`."""
-        own, count = picture[cells.rows, cells.columns, :-1], len(cells.rows)
+        own, count = cells.of(picture)[:, :-1].copy(), len(cells.rows)
         hidden = np.isnan(own[:, 0])
         depth = distance_to(~cells.image(hidden))
         thickness = cv2.dilate(depth, np.ones((THIN + 4,) * 2, np.uint8))
@@ -55,7 +55,11 @@ class Hole(NamedTuple):
         """
         if slivers and missing.sum() > 0.01 * self.cells.inner.sum():
             return missing
-        return missing & ~(self.hidden & ~missing)[self.beside].any(1)
+        return missing & ~self.touching(self.hidden & ~missing) if missing.any() else missing
+
+    def touching(self, marked: np.ndarray) -> np.ndarray:
+        """(n,) bool: the cells that are `marked`, or have a neighbour that is."""
+        return self.cells.pick(widen(self.cells.image(marked), 1))
 
 
 def _near_blobs(depth: np.ndarray) -> np.ndarray:

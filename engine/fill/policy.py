@@ -94,7 +94,7 @@ class Policy:
                 if overlay:
                     overlay.hide_in(hole, offers)
                 for each in offers:
-                    each.colours[settled] = np.nan
+                    each.hide(settled)
                     unseen = unseen & ~each.shown
                 for each in (each for each in offers if each.settles is not None):
                     settled = settled | (each.settles & wanted)

@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cleanplate.engine.core.sampling import look_up
+from cleanplate.engine.core.kernel import kernel
+from cleanplate.engine.core.sampling import is_on_screen, value_at
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.flow.step import DOUBT
 from cleanplate.engine.runtime.frames import Frames, Proxy
@@ -44,7 +45,11 @@ class Proposal(NamedTuple):
 
     @property
     def shown(self) -> np.ndarray:
-        return np.isfinite(self.colours[:, 0])
+        return _shown(self.colours)
+
+    def hide(self, cells: np.ndarray) -> None:
+        """Withdraw its views of these (n,) bool cells, in place."""
+        _hide(self.colours, cells)
 
 
 class Search(NamedTuple):
@@ -64,14 +69,47 @@ class Source(Protocol):
 def from_frame(frames: Frames, frame: int, track: np.ndarray, kind: Kind = Kind.BACKGROUND) -> Proposal:
     """What a frame of the plate shows at a track."""
     proxy = frames.proxy(frame)
-    values = look_up(proxy.cells, frames.grid.cell, track, on_screen=True)
-    sample = partial(_sample_plate, frames, frame)
-    return Proposal(kind, frame, sample, track[:, :2], track[:, DOUBT], values[:, :-1], values[:, -1], proxy=proxy)
+    points, doubt, colours, clearance = read_cells(proxy.cells, frames.grid.cell, track)
+    return Proposal(kind, frame, partial(_sample_plate, frames, frame), points, doubt, colours, clearance, proxy=proxy)
+
+
+@kernel
+def read_cells(
+    cells: np.ndarray, step: int, track: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A track's points and doubt, and the colours and the last channel there of a picture like `Proxy.cells`."""
+    count, last = len(track), cells.shape[2] - 1
+    points, colours = np.empty((count, 2), np.float32), np.empty((count, last), np.float32)
+    doubt, rest = np.empty(count, np.float32), np.empty(count, np.float32)
+    for n in range(count):
+        x, y = track[n, 0], track[n, 1]
+        one = two = three = four = np.float32(np.nan)
+        if is_on_screen(cells, step, x, y):  # all are read before any is written, so that they share their corners
+            one, two = value_at(cells, step, x, y, 0), value_at(cells, step, x, y, last // 2)
+            three, four = value_at(cells, step, x, y, last - 1), value_at(cells, step, x, y, last)
+        points[n, 0], points[n, 1], doubt[n], rest[n] = x, y, track[n, DOUBT], four
+        colours[n, 0], colours[n, last // 2], colours[n, last - 1] = one, two, three
+    return points, doubt, colours, rest
+
+
+@kernel
+def _shown(colours: np.ndarray) -> np.ndarray:
+    shown = np.empty(len(colours), np.bool_)
+    for n in range(len(colours)):
+        shown[n] = abs(colours[n, 0]) < np.inf
+    return shown
+
+
+@kernel
+def _hide(colours: np.ndarray, cells: np.ndarray) -> None:
+    for n in range(len(cells)):
+        for c in range(colours.shape[1] if cells[n] else 0):
+            colours[n, c] = np.nan
 
 
 def _sample_plate(frames: Frames, frame: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     origin = np.zeros((len(points), 4), np.float32)
-    origin[:, :2], origin[:, 2] = points, frame
+    origin[:, 0], origin[:, 1], origin[:, 2] = points[:, 0], points[:, 1], frame
     return frames.sample(frame, points), origin
 
 

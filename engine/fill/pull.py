@@ -29,14 +29,19 @@ def pull(
     region: Region, sources: list[Proposal], channels: int, space: ColourSpace, by_field: bool = False
 ) -> Patchwork:
     """Each proposal has its share and its gain. `by_field` is for an interlaced frame."""
-    count, centres = len(region.rows), region.cells.centres
+    count = len(region.rows)
     levels, gradients = np.zeros((count, channels), np.float32), np.zeros((count, 2, channels), np.float32)
     totals = np.zeros((count, 6), np.float32)
     origin, places = np.full((count, 4), np.nan, np.float32), np.full(count, -1, np.int32)
     points, pasted = region.points, np.zeros(count, bool)
     for source in sources:
-        fields, indices = region.enlarge(np.column_stack([source.points - centres, source.share]), source.share > 0)
-        there = source.warp(points.take(indices, 0)) if source.warp else points.take(indices, 0) + fields[:, :2]
+        fields, indices = region.reached(source.points, source.share)
+        there = points.take(indices, 0)
+        if source.warp:
+            there = source.warp(there)
+        else:
+            there[:, 0] += fields[:, 0]
+            there[:, 1] += fields[:, 1]
         values, came_from = source.sample(there)
         if by_field:
             by_rows = in_field(lambda at, sample=source.sample: sample(at)[0], there, region.rows[indices])  # type: ignore[misc]
@@ -57,20 +62,36 @@ def pull(
         )
         if source.pasted:
             pasted[indices[np.isfinite(values[:, 0])]] = True
-    scale, pulled = 1 / np.maximum(totals[:, :_LARGEST], np.float32(1e-12)), totals[:, _PIXEL] > 0
-    levels *= scale[:, :1]
-    gradients *= scale[:, 1:3, None]
+    pulled, invented, grain = _normalise(totals, levels, gradients)
     if pasted.any():
         # A gap beside a pasted edge takes its level from its other side, or it would drain the patch.
         near, known = levels.copy(), pulled.copy()
-        for beside in [*region.neighbours.T] * 4:
-            gaps = np.flatnonzero(~known & (beside >= 0) & (known & ~pasted)[beside])
-            near[gaps], known[gaps] = near[beside[gaps]], True
+        for beside in [*region.neighbours.take(unpulled := np.flatnonzero(~pulled), 0).T] * 4:
+            open_ = ~known[unpulled] & (beside >= 0) & known[beside] & ~pasted[beside]
+            near[unpulled[open_]], known[unpulled[open_]] = near[beside[open_]], True
         for axis, beside in enumerate(region.neighbours[:, 1::2].T):
             edges = np.flatnonzero((beside >= 0) & (pasted | pasted[beside]) & known & known[beside])
-            gradients[edges, axis] = near[beside[edges]] - near[edges]
-    invented = np.where(pulled, totals[:, _INVENTED] * scale[:, _PIXEL], 1).clip(0, 1)
-    return Patchwork(levels, pulled, gradients, origin, invented, totals[:, _SQUARES] * scale[:, _PIXEL] ** 2)
+            gradients[edges, axis] = near.take(beside[edges], 0) - near.take(edges, 0)
+    return Patchwork(levels, pulled, gradients, origin, invented, grain)
+
+
+@kernel
+def _normalise(
+    totals: np.ndarray, levels: np.ndarray, gradients: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Turn the sums into means, in place, and give the `pulled`, `invented` and `grain` of a `Patchwork`."""
+    count, one, least = len(totals), np.float32(1), np.float32(1e-12)
+    pulled, invented, grain = np.empty(count, np.bool_), np.empty(count, np.float32), np.empty(count, np.float32)
+    for n in range(count):
+        scale = one / max(totals[n, _PIXEL], least)
+        right, down = one / max(totals[n, _RIGHT], least), one / max(totals[n, _DOWN], least)
+        for c in range(levels.shape[1]):
+            levels[n, c] *= scale
+            gradients[n, 0, c] *= right
+            gradients[n, 1, c] *= down
+        pulled[n], grain[n] = totals[n, _PIXEL] > 0, totals[n, _SQUARES] * scale * scale
+        invented[n] = min(max(totals[n, _INVENTED] * scale, 0), one) if pulled[n] else one
+    return pulled, invented, grain
 
 
 @kernel

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cleanplate.engine.core.grid import Grid, block_any, centres, widen
-from cleanplate.engine.core.kernel import kernel
+from cleanplate.engine.core.kernel import inlined, kernel
 from cleanplate.engine.core.sampling import bilinear, corners
 
 RING = 4  # cells round the hole in which sources are compared with the frame
 _PROBE, _PROBE_REACH = 4, 24  # cells between those that exposure is read from, and how far from the hole they lie
+_EVERY_CELL = np.empty(0, np.float32)
 
 
 class Cells(NamedTuple):
@@ -34,6 +35,10 @@ class Cells(NamedTuple):
         """The inverse of `image`."""
         return image.reshape(-1, *image.shape[2:]).take(self.places, 0)
 
+    def of(self, picture: np.ndarray) -> np.ndarray:
+        """(n, ...) from a picture of the whole cell grid."""
+        return picture.reshape(-1, *picture.shape[2:]).take(self.rows * self.shape[1] + self.columns, 0)
+
 
 class Region(NamedTuple):
     """The N wanted pixels and those touching them, in runs that lie between the same four cells' centres."""
@@ -41,6 +46,7 @@ class Region(NamedTuple):
     rows: np.ndarray  # (N,) int32
     columns: np.ndarray  # (N,) int32
     neighbours: np.ndarray  # (N, 4) int32: left, right, up, down; -1 for none
+    beside: np.ndarray  # the same, with the pixel itself for none
     runs: np.ndarray  # (m + 1,) int32: where each run starts, and the end
     corners: np.ndarray  # (m, 4) int32: each run's cells, top left to bottom right
     cells: Cells
@@ -71,26 +77,34 @@ class Region(NamedTuple):
         """(N, 2) float32 x, y."""
         return np.stack([self.columns, self.rows], 1, dtype=np.float32)
 
-    @property
-    def beside(self) -> np.ndarray:
-        """The neighbours, with the pixel itself for none."""
-        return np.where(self.neighbours >= 0, self.neighbours, np.arange(len(self.rows), dtype=np.int32)[:, None])
+    def enlarge(self, values: np.ndarray) -> np.ndarray:
+        """Bilinear (N, K) pixel values from (n, K) cell values."""
+        return self._enlarge(np.ascontiguousarray(values, np.float32), _EVERY_CELL)[0]
 
-    def enlarge(self, values: np.ndarray, active: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Bilinear (M, K) pixel values from (n, K) cell values, and those pixels' (M,) indices.
-
-        With `active`, an (n,) bool, only the pixels beside an active cell are given.
+    def reached(self, points: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For the M pixels beside a cell with some (n,) share: their (M, 3) motion to the cells' (n, 2) points and
+        their share, and their (M,) indices.
         """
-        runs = np.arange(len(self.corners)) if active is None else np.flatnonzero(active[self.corners].any(1))
-        return _enlarge(
-            self.rows, self.columns, self.runs, self.corners, runs, values, self.cells.step, self.cells.shape
-        )
+        share = np.ascontiguousarray(share, np.float32)
+        return self._enlarge(_motion_and_share(points, self.cells.centres, share), share)
+
+    def _enlarge(self, values: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cells = self.cells
+        return _enlarge(self.rows, self.columns, self.runs, self.corners, share, values, cells.step, cells.shape)
+
+
+@kernel
+def _motion_and_share(points: np.ndarray, centres: np.ndarray, share: np.ndarray) -> np.ndarray:
+    values = np.empty((len(points), 3), np.float32)
+    for n in range(len(points)):
+        values[n, 0], values[n, 1], values[n, 2] = points[n, 0] - centres[n, 0], points[n, 1] - centres[n, 1], share[n]
+    return values
 
 
 @kernel
 def _list_pixels(
     mask: np.ndarray, total: int, inner: np.ndarray, numbers: np.ndarray, step: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     height, width = mask.shape
     rows, columns = np.empty(total, np.int32), np.empty(total, np.int32)
     most = (inner.shape[0] + 1) * (inner.shape[1] + 1)
@@ -113,14 +127,21 @@ def _list_pixels(
                 cells[run, 2], cells[run, 3] = numbers[bottom, left], numbers[bottom, right]
                 run += 1
                 runs[run] = count
-    neighbours = np.empty((total, 4), np.int32)
+    neighbours, beside = np.empty((total, 4), np.int32), np.empty((total, 4), np.int32)
     for n in range(total):
         y, x = rows[n], columns[n]
         neighbours[n, 0] = index[y, x - 1] if x > 0 and mask[y, x - 1] else -1
         neighbours[n, 1] = index[y, x + 1] if x < width - 1 and mask[y, x + 1] else -1
         neighbours[n, 2] = index[y - 1, x] if y > 0 and mask[y - 1, x] else -1
         neighbours[n, 3] = index[y + 1, x] if y < height - 1 and mask[y + 1, x] else -1
-    return rows, columns, neighbours, runs[: run + 1], cells[:run]
+        for side in range(4):
+            beside[n, side] = n if neighbours[n, side] < 0 else neighbours[n, side]
+    return rows, columns, neighbours, beside, runs[: run + 1], cells[:run]
+
+
+@inlined
+def _corners_of(cells: np.ndarray, run: int) -> tuple[np.uint32, ...]:
+    return np.uint32(cells[run, 0]), np.uint32(cells[run, 1]), np.uint32(cells[run, 2]), np.uint32(cells[run, 3])
 
 
 @kernel
@@ -129,17 +150,19 @@ def _enlarge(
     columns: np.ndarray,
     runs: np.ndarray,
     cells: np.ndarray,
-    chosen: np.ndarray,
+    share: np.ndarray,
     values: np.ndarray,
     step: int,
     shape: tuple[int, int],
 ) -> tuple[np.ndarray, np.ndarray]:
-    total = 0
-    for run in chosen:
-        total += runs[run + 1] - runs[run]
+    chosen, taken, total = np.empty(len(cells), np.int32), 0, 0
+    for run in range(len(cells)):
+        a, b, c, d = _corners_of(cells, run)
+        if not len(share) or share[a] + share[b] + share[c] + share[d] > 0:
+            chosen[taken], taken, total = run, taken + 1, total + runs[run + 1] - runs[run]
     enlarged, indices, count = np.empty((total, values.shape[1]), np.float32), np.empty(total, np.int32), 0
-    for run in chosen:
-        a, b, c, d = cells[run, 0], cells[run, 1], cells[run, 2], cells[run, 3]
+    for run in chosen[:taken]:
+        a, b, c, d = _corners_of(cells, run)
         for n in range(runs[run], runs[run + 1]):
             across = np.float32(corners(columns[n], step, shape[1])[2])
             down = np.float32(corners(rows[n], step, shape[0])[2])

@@ -49,7 +49,7 @@ class Renderer:
             own[wanted & patchwork.pulled] = patchwork.levels[wanted & patchwork.pulled]
             unknown &= ~patchwork.pulled
         levels = blend(region, patchwork, own, unknown, rim_screen(region, own, patchwork), self.gpu)
-        levels[:, : choice.tone.shape[1]] += region.enlarge(choice.tone)[0]
+        levels[:, : choice.tone.shape[1]] += region.enlarge(choice.tone)
         if choice.details:
             lend_detail(region, choice, levels, patchwork, space)
         if overlay:

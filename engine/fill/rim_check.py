@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from cleanplate.engine.core.colour import channel_mean, relit
 from cleanplate.engine.core.kernel import inlined, kernel
 from cleanplate.engine.core.sampling import blur_listed
 from cleanplate.engine.fill.hole import Hole
-from cleanplate.engine.fill.look.exposure import fit_gain, relit
+from cleanplate.engine.fill.look.exposure import fit_gain
 from cleanplate.engine.fill.proposal import Proposal
 
 FLOOR = np.float32(0.002) ** 2  # on the working curve: the least mean square that anything is known to
@@ -20,11 +21,11 @@ def with_gain(hole: Hole, proposal: Proposal, relight: bool) -> Proposal:
         return proposal._replace(gain=np.ones(hole.own.shape[1], np.float32))
     if proposal.gain is not None:
         return proposal
-    return proposal._replace(gain=fit_gain(proposal.colours[hole.cells.probes], hole.own[hole.cells.probes]))
+    return proposal._replace(gain=fit_gain(*(each.take(hole.cells.probes, 0) for each in (proposal.colours, hole.own))))
 
 
 def against_rim(hole: Hole, proposal: Proposal, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[float]]:
-    """For the (m,) `chosen` cells, which it shows: its relit (m, colours), and the (m, TINT + colours) findings.
+    """Its relit (n, colours), and the (m, TINT + colours) findings for the (m,) `chosen` cells, which it shows.
 
     Then, over all that both pictures show: the square of the mean mismatch, and the mean contrast of each.
     """
@@ -32,7 +33,7 @@ def against_rim(hole: Hole, proposal: Proposal, chosen: np.ndarray) -> tuple[np.
     colours = relit(proposal.colours, proposal.gain)
     misses, overall = _misses(hole.own, colours, hole.beside)
     inside = _carried_in(misses, chosen, hole.beside, hole.rays, hole.ray_weights)
-    return colours.take(chosen, 0), _findings(inside, colours, chosen, hole.beside), overall.tolist()
+    return colours, _findings(inside, colours, chosen, hole.beside), overall.tolist()
 
 
 def rim_contrast(hole: Hole) -> np.ndarray:
@@ -50,8 +51,8 @@ def unrest(hole: Hole, proposals: list[Proposal]) -> np.ndarray:
     for proposal in proposals:
         proposal, own = with_gain(hole, proposal, True), hole.own
         if proposal.gain is not None and hole.casting.any():
-            darker = (relit(proposal.colours, proposal.gain) - own).mean(1, keepdims=True)
-            own = own + np.where(hole.casting[:, None], np.maximum(darker, 0), 0)
+            darker = channel_mean(relit(proposal.colours, proposal.gain) - own)
+            own = own + np.where(hole.casting, np.maximum(darker, 0), 0)[:, None]
         found = against_rim(hole._replace(own=own), proposal, everywhere)[1]
         least = np.fmin(least, np.where(found[:, COVER] > 0.2, found[:, MISS], np.nan))
     ratio = np.nan_to_num(np.sqrt(least / (rim_contrast(hole) + 4 * FLOOR)))[:, None]
@@ -120,6 +121,9 @@ def _misses(own: np.ndarray, colours: np.ndarray, beside: np.ndarray) -> tuple[n
     channels = own.shape[1]
     misses, overall, shared = np.zeros((len(own), 4), np.float32), np.zeros(3), 0
     for n in range(len(own)):
+        if np.isnan(own[n, 0] + colours[n, 0]):
+            misses[n, 0] = np.nan
+            continue
         for c in range(channels):
             misses[n, 1 + c] = own[n, c] - colours[n, c]
             misses[n, 0] += misses[n, 1 + c] ** 2 / np.float32(channels)

@@ -7,10 +7,8 @@ import numpy as np
 
 from cleanplate.engine.core.colour import colour_channels
 from cleanplate.engine.core.grid import Grid, block_any, spread, widen
-from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.core.tiles import TILE, Tiles
-from cleanplate.engine.fill.proposal import Kind, Proposal, no_origin
-from cleanplate.engine.flow.step import DOUBT
+from cleanplate.engine.fill.proposal import Kind, Proposal, no_origin, read_cells
 from cleanplate.engine.runtime.store import Arrays
 
 
@@ -22,10 +20,9 @@ class Still(NamedTuple):
 
     def propose(self, kind: Kind, track: np.ndarray, step: int) -> Proposal:
         """It claims all that it covers."""
-        values = look_up(self.cells, step, track, on_screen=True)
-        share = np.where(np.isfinite(values[:, 0]), values[:, -1], 0)
-        colours, clearance = values[:, :-1], np.full_like(share, np.inf)
-        return Proposal(kind, self.frame, self.sample, track[:, :2], track[:, DOUBT], colours, clearance, share)
+        points, doubt, colours, cover = read_cells(self.cells, step, track)
+        share, clearance = np.where(np.isfinite(colours[:, 0]), cover, 0), np.full_like(cover, np.inf)
+        return Proposal(kind, self.frame, self.sample, points, doubt, colours, clearance, share)
 
     def sample(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A `Sampler`."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from cleanplate.engine.core.grid import distance_to, spread
 from cleanplate.engine.core.kernel import Real, kernel
-from cleanplate.engine.solvers.fields import fit_field, weighted
+from cleanplate.engine.solvers.fields import BX, BY, DOWN, RIGHT, XX, XY, YY, improve
 
 _SAME_SURFACE = np.float32(0.4)  # the most that its motion changes from one node to the next
 _STIFFNESS = np.float32(0.5)  # of the field, against a perfect match
@@ -64,20 +64,33 @@ def _segments(flow: np.ndarray, measured: np.ndarray, step: Real) -> np.ndarray:
 
 def complete(parallax: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """(h, w, 2) motion everywhere: smooth within a surface, and sharp between surfaces."""
-    strength = weight[..., 0] + weight[..., 2]
-    field = spread(parallax, strength * 2)
+    parallax, weight = (np.ascontiguousarray(each, np.float32) for each in (parallax, weight))
+    field = spread(parallax, (weight[..., 0] + weight[..., 2]) * 2)
     for _ in range(3):
-        miss = parallax - field
-        error = _summed(miss * weighted(weight, miss))[..., None] / (strength[..., None] + np.float32(1e-6))
-        data = weight / (1 + error / _OUTLIER**2)
-        steps = np.zeros_like(field)
-        steps[:, :-1, 0] = _summed(np.square(np.diff(field, axis=1)))
-        steps[:-1, :, 1] = _summed(np.square(np.diff(field, axis=0)))
-        links = _STIFFNESS / (1 + steps / _EDGE**2)
-        pull = weighted(data, parallax)
-        data[..., ::2] += _PLANE_PULL / (1 + _summed(np.square(field))[..., None] / _ON_PLANE**2)
-        field = fit_field(field, data, pull, links)
+        improve(_robust_system(parallax, weight, field), field)
     return field
+
+
+@kernel
+def _robust_system(parallax: np.ndarray, weight: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """Matches count for less where they miss the field, and links where it steps."""
+    (height, width), one = field.shape[:2], np.float32(1)
+    system = np.empty((height, width, 7), np.float32)
+    for i in range(height):
+        for j in range(width):
+            u, v, xx, xy, yy = field[i, j, 0], field[i, j, 1], weight[i, j, 0], weight[i, j, 1], weight[i, j, 2]
+            x, y = parallax[i, j, 0], parallax[i, j, 1]
+            error = xx * (x - u) * (x - u) + (xy + xy) * (x - u) * (y - v) + yy * (y - v) * (y - v)
+            trust = one / (one + error / ((xx + yy + np.float32(1e-6)) * _OUTLIER * _OUTLIER))
+            prior = _PLANE_PULL / (one + (u * u + v * v) / (_ON_PLANE * _ON_PLANE))
+            system[i, j, XX], system[i, j, XY], system[i, j, YY] = trust * xx + prior, trust * xy, trust * yy + prior
+            system[i, j, BX], system[i, j, BY] = trust * (xx * x + xy * y), trust * (xy * x + yy * y)
+            for link, row, column in ((RIGHT, i, j + 1), (DOWN, i + 1, j)):
+                system[i, j, link] = 0
+                if row < height and column < width:
+                    step = (field[row, column, 0] - u) ** 2 + (field[row, column, 1] - v) ** 2
+                    system[i, j, link] = _STIFFNESS / (one + step / (_EDGE * _EDGE))
+    return system
 
 
 def without_noise(parallax: np.ndarray, strength: np.ndarray) -> np.ndarray:
@@ -85,13 +98,8 @@ def without_noise(parallax: np.ndarray, strength: np.ndarray) -> np.ndarray:
 
     The plane rests on the whole frame and is several times more exact, which tells over a long track.
     """
-    size, measured = np.sqrt(_summed(np.square(parallax))), strength > 0.2
+    size, measured = cv2.magnitude(*cv2.split(parallax)), strength > 0.2
     if not measured.any() or np.median(size[measured]) > _NOISE:
         return parallax
     size = np.minimum(size / (2 * _NOISE), 4)
     return parallax * (np.maximum(cv2.blur(size, (9, 9)), size - 2) - 1).clip(0, 1)[..., None]
-
-
-def _summed(vectors: np.ndarray) -> np.ndarray:
-    """Several times quicker than numpy's sum over so short an axis."""
-    return vectors[..., 0] + vectors[..., 1]

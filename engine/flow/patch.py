@@ -11,9 +11,10 @@ import numpy as np
 
 from cleanplate.engine.core.grid import NODE, block_any, block_mean, spread, widen
 from cleanplate.engine.core.kernel import Real, inlined, kernel
+from cleanplate.engine.core.lanes import WIDTH, filled, load, total
 from cleanplate.engine.core.sampling import bilinear
 
-_PATCH = 8
+_PATCH = WIDTH
 _AREA = _PATCH * _PATCH
 _PAD = 12  # hidden border round each level, so that the kernels need no bounds checks
 _FEWEST = 24  # visible pixels that a patch needs
@@ -34,21 +35,30 @@ class Matches(NamedTuple):
 
 def pyramid(grey: np.ndarray, most: int = 99) -> Pyramid:
     """The levels of an (H, W) float32 image with NaN where it is hidden."""
-    visible = np.isfinite(grey).astype(np.float32)
-    weighted = np.where(visible, grey, np.float32(0))
-    weighted, share = (cv2.GaussianBlur(image, (3, 3), 0.7) for image in (weighted, visible))
-    levels: Pyramid = []
-    enough = 0.99
-    while not levels or (min(share.shape) >= _SMALLEST and len(levels) < most):
-        image = weighted / np.maximum(share, np.float32(1e-6))
-        level = np.zeros((4, image.shape[0] + 2 * _PAD, image.shape[1] + 2 * _PAD), np.float32)
-        inner = level[:, _PAD:-_PAD, _PAD:-_PAD]
-        inner[0], inner[3] = image, share > enough
-        inner[1] = cv2.Sobel(image, -1, 1, 0, ksize=1, scale=0.5)
-        inner[2] = cv2.Sobel(image, -1, 0, 1, ksize=1, scale=0.5)
-        levels.append(level)
-        weighted, share, enough = cv2.pyrDown(weighted), cv2.pyrDown(share), 0.7
+    visible = np.isfinite(grey)
+    images = cv2.copyTo(grey, visible.view(np.uint8)), visible.astype(np.float32)
+    weighted, share = (cv2.GaussianBlur(image, (3, 3), 0.7).reshape(grey.shape) for image in images)
+    levels = [_level(weighted, share, 0.99)]
+    while len(levels) < most and min(share.shape) >= 2 * _SMALLEST - 1:
+        weighted, share = cv2.pyrDown(weighted), cv2.pyrDown(share)
+        levels.append(_level(weighted, share, 0.7))
     return levels
+
+
+@kernel
+def _level(weighted: np.ndarray, share: np.ndarray, enough: float) -> np.ndarray:
+    height, width = share.shape
+    level, pad, one = np.zeros((4, height + 2 * _PAD, width + 2 * _PAD), np.float32), np.uint64(_PAD), np.uint64(1)
+    for y in range(np.uint64(height)):
+        for x in range(np.uint64(width)):
+            level[0, y + pad, x + pad] = weighted[y, x] / max(share[y, x], np.float32(1e-6))
+            level[3, y + pad, x + pad] = share[y, x] > np.float32(enough)
+    for y in range(pad, pad + np.uint64(height)):
+        for x in range(pad + one, pad + np.uint64(width - 1)):
+            level[1, y, x] = np.float32(0.5) * (level[0, y, x + one] - level[0, y, x - one])
+        for x in range(pad, pad + np.uint64(width if _PAD < y < _PAD + height - 1 else 0)):
+            level[2, y, x] = np.float32(0.5) * (level[0, y + one, x] - level[0, y - one, x])
+    return level
 
 
 def match(first: Pyramid, second: Pyramid, guess: np.ndarray | None = None, reach: int = 4) -> Matches:
@@ -98,30 +108,38 @@ def _finer(coarse: Matches, shape: tuple[int, ...]) -> np.ndarray:
 
 
 @inlined
-def _compare(patch: np.ndarray, second: np.ndarray, x: float, y: float, sums: np.ndarray) -> Real:
-    """Variance of the difference between patch[:4] and `second` at x, y. patch[4:] is scratch.
+def _compare(first: np.ndarray, corner: int, second: np.ndarray, x: float, y: float, sums: np.ndarray) -> Real:
+    """Variance of the difference between the patch at a flat index of `first`, and `second` at x, y.
 
     Leaves in `sums` the normal equations for a better position: xx, xy, yy, x·error, y·error, and the pixel count.
     """
     if not (0 <= x < second.shape[2] - _PATCH - 1 and 0 <= y < second.shape[1] - _PATCH - 1):
         return _NO_MATCH
-    left, top = np.uint64(x), np.uint64(y)
-    across, down, one = np.float32(x - left), np.float32(y - top), np.uint64(1)
-    for i in range(_PATCH):
-        row = top + np.uint64(i)
-        for j in range(_PATCH):
-            column = left + np.uint64(j)
-            upper_left, upper_right = second[0, row, column], second[0, row, column + one]
-            lower_left, lower_right = second[0, row + one, column], second[0, row + one, column + one]
-            patch[4, i * _PATCH + j] = bilinear(upper_left, upper_right, lower_left, lower_right, across, down)
-            patch[5, i * _PATCH + j] = second[3, row, column] * second[3, row + one, column + one]
-    n = e = ee = gx = gy = ex = ey = xx = xy = yy = np.float32(0)
-    for k in range(_AREA):
-        seen = patch[3, k] * patch[5, k]
-        error, dx, dy = seen * (patch[4, k] - patch[0, k]), seen * patch[1, k], seen * patch[2, k]
+    left, top, plane, visible = int(x), int(y), first.size // 4, 3 * (second.size // 4)
+    across, down, at = np.float32(x - left), np.float32(y - top), top * second.shape[2] + left
+    n = e = ee = gx = gy = ex = ey = xx = xy = yy = filled(0)
+    for _ in range(_PATCH):
+        below = at + second.shape[2]
+        theirs = bilinear(
+            load(second, at), load(second, at + 1), load(second, below), load(second, below + 1), across, down
+        )
+        seen = load(first, corner + 3 * plane) * load(second, visible + at) * load(second, visible + below + 1)
+        error = seen * (theirs - load(first, corner))
+        dx, dy = seen * load(first, corner + plane), seen * load(first, corner + 2 * plane)
         n, e, gx, gy = n + seen, e + error, gx + dx, gy + dy
         ee, ex, ey = ee + error * error, ex + error * dx, ey + error * dy
         xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+        at, corner = below, corner + first.shape[2]
+    return _normalised(
+        total(n), total(e), total(ee), total(gx), total(gy), total(ex), total(ey), total(xx), total(xy), total(yy), sums
+    )
+
+
+@inlined
+def _normalised(
+    n: Real, e: Real, ee: Real, gx: Real, gy: Real, ex: Real, ey: Real, xx: Real, xy: Real, yy: Real, sums: np.ndarray
+) -> Real:
+    """From the sums over a patch of 1, the error, the gradient and their products. A change of level does not count."""
     if n < _FEWEST:
         return _NO_MATCH
     sums[0], sums[1], sums[2] = (xx - gx * gx / n) / n, (xy - gx * gy / n) / n, (yy - gy * gy / n) / n
@@ -144,7 +162,7 @@ def _search(
     height, width = flow.shape[:2]
     weight = np.zeros((height, width, 3), np.float32)
     costs = np.full((height, width), _NO_MATCH)
-    patch, sums, trial = np.empty((6, _AREA), np.float32), np.zeros(6, np.float32), np.zeros(6, np.float32)
+    sums, trial = np.zeros(6, np.float32), np.zeros(6, np.float32)
     options = np.empty((4 + (2 * reach + 1) ** 2, 2), np.float32)
     for way in (1, -1):
         for index in range(height * width):
@@ -166,16 +184,13 @@ def _search(
                 count += 1
 
             top, left = _PAD + NODE * i + (NODE - _PATCH) // 2, _PAD + NODE * j + (NODE - _PATCH) // 2
-            for plane in range(4):
-                for y in range(_PATCH):
-                    for x in range(_PATCH):
-                        patch[plane, y * _PATCH + x] = first[plane, np.uint64(top + y), np.uint64(left + x)]
+            corner = top * first.shape[2] + left
             cost, moved = costs[i, j], way == 1
             if way == 1:
-                cost = _compare(patch, second, left + u, top + v, sums)
+                cost = _compare(first, corner, second, left + u, top + v, sums)
             for k in range(count):
                 # A clear gain is needed, or noise would scatter the vectors of a flat area.
-                other = _compare(patch, second, left + options[k, 0], top + options[k, 1], trial)
+                other = _compare(first, corner, second, left + options[k, 0], top + options[k, 1], trial)
                 if other + noise < 0.85 * cost and other < _NO_MATCH:
                     cost, u, v, moved = other, options[k, 0], options[k, 1], True
                     sums, trial = trial, sums
@@ -190,7 +205,7 @@ def _search(
                 if abs(du) + abs(dv) < 0.06:
                     u, v = u + du, v + dv
                     break
-                other = _compare(patch, second, left + u + du, top + v + dv, trial)
+                other = _compare(first, corner, second, left + u + du, top + v + dv, trial)
                 if other >= cost:
                     break
                 cost, u, v = other, u + du, v + dv

@@ -35,7 +35,8 @@ class Step(NamedTuple):
 
     def carry(self, track: np.ndarray) -> np.ndarray:
         """Move an (N, 6) track to the other frame. Points off the frame move too."""
-        return _carry(track, self.plane, self.field, self.trend, self.node)
+        plane, trend = self.plane.astype(np.float32, "C"), self.trend.astype(np.float32)
+        return _carry(track, plane, self.field, trend, np.float32(self.node))
 
     def move(self, points: np.ndarray) -> np.ndarray:
         """Where (N, 2) x, y are in the other frame."""
@@ -50,7 +51,7 @@ class Step(NamedTuple):
 def start_track(points: np.ndarray) -> np.ndarray:
     """The (N, 6) float32 track of (N, 2) x, y in their own frame."""
     track = np.zeros((len(points), 6), np.float32)
-    track[:, :2], track[:, _U] = points, np.nan
+    track[:, _X], track[:, _Y], track[:, _U] = points[:, 0], points[:, 1], np.nan
     return track
 
 
@@ -88,21 +89,23 @@ def _with_plane(across: np.ndarray, down: np.ndarray, plane: np.ndarray, height:
 
 
 @kernel
-def _carry(track: np.ndarray, plane: np.ndarray, field: np.ndarray, trend: np.ndarray, node: float) -> np.ndarray:
-    moved, step = np.empty_like(track), np.float32(node)
+def _carry(track: np.ndarray, plane: np.ndarray, field: np.ndarray, trend: np.ndarray, node: np.float32) -> np.ndarray:
+    moved, far = np.empty_like(track), np.float32(_FAR)
+    jump, unsure = np.float32(_JUMP) * node, np.float32(_UNSURE) * node
     for n in range(len(track)):
-        x, y = track[n, _X], track[n, _Y]
-        across, down = value_at(field, step, x, y, 0), value_at(field, step, x, y, 1)
-        doubt = value_at(field, step, x, y, 2)
+        x, y, last_u, last_v, so_far = track[n, _X], track[n, _Y], track[n, _U], track[n, _V], track[n, DOUBT]
+        across, down = value_at(field, node, x, y, 0), value_at(field, node, x, y, 1)
+        doubt = value_at(field, node, x, y, 2)
         # A point whose motion would change at a stroke has gone behind another surface, and coasts until it is out.
         # On its first step it has no motion yet, and NaN fails both tests.
-        u = x * trend[0, 0] + y * trend[1, 0] + trend[2, 0] - track[n, _U] * trend[3, 0] - track[n, _V] * trend[4, 0]
-        v = x * trend[0, 1] + y * trend[1, 1] + trend[2, 1] - track[n, _U] * trend[3, 1] - track[n, _V] * trend[4, 1]
-        covered = (u - across) ** 2 + (v - down) ** 2 > (_JUMP * node) ** 2
-        if covered or (doubt > _UNSURE * node and u > -_FAR):
-            across, down, doubt = np.float32(u), np.float32(v), np.float32(_UNSURE * node / 2)
+        u = x * trend[0, 0] + y * trend[1, 0] + trend[2, 0] - last_u * trend[3, 0] - last_v * trend[4, 0]
+        v = x * trend[0, 1] + y * trend[1, 1] + trend[2, 1] - last_u * trend[3, 1] - last_v * trend[4, 1]
+        covered = (u - across) * (u - across) + (v - down) * (v - down) > jump * jump
+        coasts = covered | ((doubt > unsure) & (u > -far))
+        across, down = u if coasts else across, v if coasts else down
+        doubt = unsure * np.float32(0.5) if coasts else doubt
         x, y = project(plane, x, y)
-        moved[n, _X], moved[n, _Y] = min(max(x + across, -_FAR), _FAR), min(max(y + down, -_FAR), _FAR)
+        moved[n, _X], moved[n, _Y] = min(max(x + across, -far), far), min(max(y + down, -far), far)
         moved[n, _U], moved[n, _V] = across, down
-        moved[n, DOUBT], moved[n, COVERED] = track[n, DOUBT] + doubt, covered
+        moved[n, DOUBT], moved[n, COVERED] = so_far + doubt, covered
     return moved

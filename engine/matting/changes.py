@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from cleanplate.engine.core.colour import relit
 from cleanplate.engine.core.grid import all_centres
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.spans import EFFECTS_SPAN
-from cleanplate.engine.fill.look.exposure import fit_gain, relit
+from cleanplate.engine.fill.look.exposure import fit_gain
 from cleanplate.engine.flow.motion import Motion
 from cleanplate.engine.matting.views import views
 from cleanplate.engine.runtime.frames import Frames

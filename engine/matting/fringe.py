@@ -7,10 +7,10 @@ there than further out. And other frames show the set at the same place, which t
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.colour import colour_channels, encode
+from cleanplate.engine.core.colour import colour_channels, encode, relit
 from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.core.spans import FRINGE_SPAN
-from cleanplate.engine.fill.look.exposure import fit_gain, relit
+from cleanplate.engine.fill.look.exposure import fit_gain
 from cleanplate.engine.flow.motion import Motion
 from cleanplate.engine.matting.probes import OFFSETS, RIM, Probes, unit_of
 from cleanplate.engine.matting.views import views

@@ -9,6 +9,7 @@ import numpy as np
 from cleanplate.engine.core.colour import ColourSpace, colour_channels, encode
 from cleanplate.engine.core.grid import CELL, Grid, block_any, block_mean, distance_to, widen
 from cleanplate.engine.core.guard import BLOCK, tight_blocks
+from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.masks import Masks, Mattes, make_masks, sized
 from cleanplate.engine.core.tiles import TILE, Tiles, tiles_under
 from cleanplate.engine.errors import InputError
@@ -21,7 +22,7 @@ from cleanplate.engine.settings import Settings
 from cleanplate.engine.shot import Shot
 
 # Part of every cache key and signature. Raise it with any change to what is stored or to what a frame looks like.
-REVISION = 12
+REVISION = 13
 
 _FRAMES_HELD = 48  # whose tiles fit the store: from those being filled to those being analysed
 _AHEAD = 6  # tiles that are kept round one that was missed, since the next frames will want those
@@ -47,12 +48,23 @@ class Outline(NamedTuple):
 
 def reduce(image: np.ndarray, hidden: np.ndarray, scale: int, space: ColourSpace) -> Proxy:
     """The proxy of an (H, W, C) image."""
-    levels = encode(block_mean(np.ascontiguousarray(image[..., : colour_channels(image.shape[2])]), scale), space)
-    grey = cv2.transform(levels, np.full((1, levels.shape[2]), 1 / levels.shape[2])).reshape(levels.shape[:2])
-    unusable = block_any(hidden, scale) | ~np.isfinite(grey)
-    grey[unusable] = levels[unusable] = np.nan
+    colours = np.ascontiguousarray(image[..., : colour_channels(image.shape[2])])
+    levels = encode(block_mean(colours, scale) if scale > 1 else colours, space)
+    grey = _grey_and_hide(levels, block_any(hidden, scale))
     cells = block_mean(levels, CELL)
-    return Proxy(grey.astype(np.float16), np.dstack([cells, distance_to(np.isnan(cells[..., 0]))]))
+    return Proxy(grey.astype(np.float16), np.asarray(cv2.merge([cells, distance_to(np.isnan(cells[..., 0]))])))
+
+
+@kernel
+def _grey_and_hide(levels: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """The (h, w) mean of (h, w, colours) levels. Both become NaN where they are hidden or damaged."""
+    grey, last = np.empty(hidden.shape, np.float32), levels.shape[2] - 1
+    for i in range(grey.shape[0]):
+        for j in range(grey.shape[1]):
+            grey[i, j] = (levels[i, j, 0] + levels[i, j, last // 2] + levels[i, j, last]) / np.float32(3)
+            if hidden[i, j] or not abs(grey[i, j]) < np.inf:
+                grey[i, j] = levels[i, j, 0] = levels[i, j, last // 2] = levels[i, j, last] = np.nan
+    return grey
 
 
 # The first pass's look at an (H, W, C) plate with the object in it. It joins the analysis, to save reading twice.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cleanplate.engine.core.colour import ColourSpace
+from cleanplate.engine.core.colour import ColourSpace, channel_mean
 from cleanplate.engine.core.sampling import blur_listed
 from cleanplate.engine.fill.choice import Choice
 from cleanplate.engine.fill.pull import Patchwork, pull
@@ -19,7 +19,7 @@ def lend_detail(region: Region, choice: Choice, levels: np.ndarray, patchwork: P
     picture = np.where(lent.pulled[:, None], lent.levels[:, :colours], np.float32(np.nan))
     fine = _WHOLE * np.nan_to_num(picture - blur_listed(picture, region.beside, False))
     by_cell = np.stack([sum(each.share for each in choice.details), _STRONGEST * np.sqrt(rim_contrast(choice.hole))], 1)
-    share, most = region.enlarge(by_cell.astype(np.float32))[0].T
-    share = share * most / (np.sqrt(np.square(most) + np.square(fine).mean(1)) + np.float32(1e-9))
+    share, most = region.enlarge(by_cell).T
+    share = share * most / (np.sqrt(np.square(most) + channel_mean(np.square(fine))) + np.float32(1e-9))
     levels[:, :colours] += share[:, None] * fine
     patchwork.grain[:] += np.square(share) * lent.grain

@@ -2,45 +2,44 @@
 
 import numpy as np
 
-from cleanplate.engine.core.colour import LINEAR, WHITE, decode, encode
+from cleanplate.engine.core.colour import KNEE, WHITE, level_of, linear_of
+from cleanplate.engine.core.exponentials import exp, log
 from cleanplate.engine.core.kernel import kernel
 
 _SAMPLES = 400
-_BLACK = 1e-4  # in units of the knee
+_BLACK = np.float32(1e-4) * KNEE  # scene-linear
 
 
 def fit_gain(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
     """(colours,) factor in linear light between two (n, colours) sets of levels, where neither is NaN."""
     both = np.flatnonzero(np.isfinite(theirs[:, 0] + ours[:, 0]))
     both = both[:: len(both) // _SAMPLES + 1]
-    return np.exp(_stops(theirs[both] * WHITE, ours[both] * WHITE)).astype(np.float32)
+    theirs, ours = (np.ascontiguousarray(each.take(both, 0).T, np.float32) for each in (theirs, ours))
+    # The start is the change of the typical level, so that a flash or a fade to black is in reach.
+    return _gain(theirs, ours, *(np.abs(each).sum() / max(each.size, 1) for each in (theirs, ours)))
 
 
 @kernel
-def _stops(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
-    """(colours,) natural log of the gain, by robust Gauss-Newton on (n, colours) arcsinh of the light."""
-    count, colours = ours.shape
-    # The start is the change of the typical level, so that a flash or a fade to black is in reach.
-    start, end = np.sinh(np.abs(theirs).sum() / max(ours.size, 1)), np.sinh(np.abs(ours).sum() / max(ours.size, 1))
-    stops, light = np.full(colours, np.log((end + _BLACK) / (start + _BLACK))), np.sinh(theirs)
-    miss, slope = np.empty(colours), np.empty(colours)
+def _gain(theirs: np.ndarray, ours: np.ndarray, start: np.float32, end: np.float32) -> np.ndarray:
+    """By robust Gauss-Newton on the log of the gain, from (colours, n) levels."""
+    colours, count = ours.shape
+    gain, trust = np.empty(colours, np.float32), np.empty(count, np.float32)
+    miss, slope = np.empty_like(ours), np.empty_like(ours)
+    for c in range(colours):
+        gain[c] = (linear_of(end) + _BLACK) / (linear_of(start) + _BLACK)
     for tolerance in (0.2, 0.05, 0.02):
-        gain, pull, weight = np.exp(stops), np.zeros(colours), np.full(colours, 0.1)
         for n in range(count):
-            square = 0.0
-            for c in range(colours):
-                value = light[n, c] * gain[c]
-                root = np.sqrt(1 + value * value)
-                miss[c], slope[c] = ours[n, c] - np.copysign(np.log(abs(value) + root), value), value / root
-                square += miss[c] ** 2
-            trust = 1 / (1 + square / (colours * (tolerance * WHITE) ** 2))
-            for c in range(colours):
-                pull[c] += trust * slope[c] * miss[c]
-                weight[c] += trust * slope[c] ** 2
-        stops = np.minimum(np.maximum(stops + pull / weight, -12), 4)
-    return stops
-
-
-def relit(levels: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """(n, colours) levels after a gain in linear light."""
-    return encode(decode(levels, LINEAR), LINEAR, gain)
+            trust[n] = 1
+        for c in range(colours):
+            factor, scale = gain[c], np.float32(1 / (colours * tolerance**2))
+            for n in range(count):
+                light = linear_of(theirs[c, n]) * factor
+                miss[c, n], slope[c, n] = ours[c, n] - level_of(light), light / np.sqrt(KNEE * KNEE + light * light)
+                trust[n] += miss[c, n] * miss[c, n] * scale
+        for c in range(colours):
+            pull, weight = np.float32(0), np.float32(0.1)
+            for n in range(count):
+                pull += slope[c, n] * miss[c, n] / trust[n]
+                weight += slope[c, n] * slope[c, n] / trust[n]
+            gain[c] = exp(min(max(log(gain[c]) + WHITE * pull / weight, np.float32(-12)), np.float32(4)))
+    return gain

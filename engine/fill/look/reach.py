@@ -35,6 +35,6 @@ def rim_screen(region: Region, own: np.ndarray, patchwork: Patchwork) -> np.ndar
         np.add.at(sums, at, np.stack([np.ones_like(miss), miss], 1))
         count, total = cv2.split(cv2.blur(sums, (3, 3)))
         size = cv2.dilate(np.abs(total) / (count + np.float32(0.1)), np.ones((_ROUND, _ROUND), np.uint8))
-        size = region.enlarge(size[cells.rows, cells.columns, None])[0][:, 0] * patchwork.invented
+        size = region.enlarge(size[cells.rows, cells.columns, None])[:, 0] * patchwork.invented
         reach = np.maximum(reach / (1 + np.square(np.square(size / _LARGE))), _NEAREST)
     return np.square(CELL / (reach * cells.step))

@@ -6,10 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.core.tiles import Tiles, tiles_under
 from cleanplate.engine.fill.hole import Hole
-from cleanplate.engine.fill.proposal import Kind, Proposal, Search, no_origin
+from cleanplate.engine.fill.proposal import Kind, Proposal, Search, no_origin, read_cells
 from cleanplate.engine.flow.register import register
 from cleanplate.engine.flow.step import start_track
 from cleanplate.engine.runtime.frames import Frames, reduce
@@ -33,12 +32,10 @@ class CleanPlate:
             log.warning("The clean plate does not match frame %d, so it is not used there.", hole.frame)
             return []
         track = start_track(step.move(hole.cells.centres))
-        values = look_up(theirs.cells, grid.cell // grid.scale * scale, track, on_screen=True)
+        points, doubt, colours, clearance = read_cells(theirs.cells, grid.cell // grid.scale * scale, track)
         sample = partial(_sample, clean, self.frames.sample(hole.frame, track[:0, :2]).shape[1])
-        share = np.isfinite(values[:, 0]).astype(np.float32)
-        return [
-            Proposal(Kind.BACKGROUND, hole.frame, sample, track[:, :2], 0 * share, values[:, :-1], values[:, -1], share)
-        ]
+        share = np.isfinite(colours[:, 0]).astype(np.float32)
+        return [Proposal(Kind.BACKGROUND, hole.frame, sample, points, doubt, colours, clearance, share)]
 
 
 def _sample(clean: np.ndarray, channels: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

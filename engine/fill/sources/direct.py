@@ -24,7 +24,7 @@ class DirectFrames:
         tracks = (each for end in (window[0], window[-1]) for each in matcher.tracks(end, search.allows))
         found = [from_frame(self.frames, other, track, Kind.DIRECT) for other, track in tracks]
         for proposal in found:
-            proposal.colours[~matcher.matched] = np.nan
+            proposal.hide(~matcher.matched)
         return found
 
     def track(self, hole: Hole, other: int) -> np.ndarray | None:

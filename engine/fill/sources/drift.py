@@ -23,12 +23,12 @@ _STIFFNESS, _PRIOR = 0.3, 0.005  # against a perfect match: of the error's field
 
 def without_drift(cells: Cells, views: list[Proposal], frame: int, details: tuple[int, ...]) -> list[Proposal]:
     """There is a round for each of `details`, as in `Effort`."""
-    if len({seen.frame > frame for seen in views}) < 2 or max(np.median(seen.doubt) for seen in views) < _SURE:
+    if len({seen.frame > frame for seen in views}) < 2 or all((seen.doubt < _SURE).mean() > 0.5 for seen in views):
         return views
     moved, error = views, np.zeros((len(cells.rows), 2), np.float32)
     for detail in details:
         error += _error(cells, moved, frame, detail)
-        moved = [_moved(seen, (seen.frame - frame) * error) for seen in views]
+        moved = [seen._replace(points=_shifted(seen.points, error, seen.frame - frame, seen.doubt)) for seen in views]
     return moved
 
 
@@ -48,16 +48,13 @@ def _error(cells: Cells, views: list[Proposal], frame: int, detail: int) -> np.n
     return look_up(error, NODE / detail, places) * np.float32(cells.step / detail)
 
 
-def _moved(seen: Proposal, shifts: np.ndarray) -> Proposal:
-    return seen._replace(points=_shifted(np.ascontiguousarray(seen.points), shifts, seen.doubt * np.float32(_REACH)))
-
-
 @kernel
-def _shifted(points: np.ndarray, shifts: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def _shifted(points: np.ndarray, error: np.ndarray, hops: int, doubt: np.ndarray) -> np.ndarray:
     moved = np.empty_like(points)
     for n in range(len(points)):
+        limit = doubt[n] * np.float32(_REACH)
         for axis in range(2):
-            moved[n, axis] = points[n, axis] + min(max(shifts[n, axis], -limits[n]), limits[n])
+            moved[n, axis] = points[n, axis] + min(max(np.float32(hops) * error[n, axis], -limit), limit)
     return moved
 
 
@@ -68,8 +65,10 @@ def _mosaic(cells: Cells, views: list[Proposal], frame: int, detail: int) -> tup
     for seen in sorted(views, key=lambda seen: abs(seen.frame - frame)):
         shown, proxy = np.flatnonzero(seen.shown & left), seen.proxy
         assert proxy is not None
+        if not len(shown):
+            continue
         image = proxy.cells if detail == 1 else proxy.grey.astype(np.float32)[..., None]
-        values = look_up(image, cells.step / detail, (seen.points[shown, None] + offsets).reshape(-1, 2))
+        values = look_up(image, cells.step / detail, (seen.points.take(shown, 0)[:, None] + offsets).reshape(-1, 2))
         nearest[shown, 0], left[shown] = abs(seen.frame - frame), False
         nearest[shown, 1:] = values[:, (values.shape[1] - 1) // 2].reshape(-1, detail**2)
     image = cells.image(nearest)

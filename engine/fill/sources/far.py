@@ -39,11 +39,13 @@ class FarFrames:
         for start, end in sorted(leaps, key=lambda ends: abs(ends[0] - frame)):
             if not wanted.any():
                 break
-            others, votes = np.unique(self._sighted(points[wanted], frame, start, end, search), return_counts=True)
+            sighted = self._sighted(points.compress(wanted, 0), frame, start, end, search)
+            others, votes = np.unique(sighted, return_counts=True)
             for other in others[np.argsort(-votes * (others != _UNSEEN), stable=True)[:_MOST]].tolist():
                 # The few cells that are wanted go first, since most of these frames turn out not to show them.
-                if other != _UNSEEN and (seen := self._view(points[wanted], frame, other)) and seen.shown.any():
-                    found.append(seen := self._view(points, frame, other) or seen)
+                glimpse = other != _UNSEEN and self._view(points.compress(wanted, 0), frame, other)
+                if glimpse and glimpse.shown.any() and (seen := self._view(points, frame, other)):
+                    found.append(seen)
                     wanted &= ~seen.shown
         return found
 
@@ -51,7 +53,7 @@ class FarFrames:
         if (track := self.tracker.track(points, frame, other)) is None:
             return None
         seen = from_frame(self.frames, other, track)
-        seen.colours[seen.doubt > _MOST_DOUBT * self.frames.grid.cell] = np.nan
+        seen.hide(seen.doubt > _MOST_DOUBT * self.frames.grid.cell)
         return seen
 
     def _sighted(self, points: np.ndarray, frame: int, start: int, end: int, search: Search) -> np.ndarray:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cleanplate.engine.core.effort import Effort
+from cleanplate.engine.core.kernel import inlined, kernel
+from cleanplate.engine.core.sampling import is_on_screen, value_at
 from cleanplate.engine.core.spans import NEAR, around, common
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.fill.proposal import Proposal, Search, from_frame
 from cleanplate.engine.fill.sources.drift import without_drift
 from cleanplate.engine.flow.motion import Motion
-from cleanplate.engine.flow.step import COVERED, start_track
+from cleanplate.engine.flow.step import COVERED, DOUBT, start_track
 from cleanplate.engine.runtime.frames import Frames
 
 _CLEAR, _FAR = 2, 12  # cells from the matte for a view to count; the last must be out of the object's shadow too
@@ -31,20 +34,21 @@ class NearFrames:
         return without_drift(hole.cells, found, hole.frame, self.effort.drift_details)
 
     def _towards(self, hole: Hole, wanted: np.ndarray, search: Search, end: int) -> list[Proposal]:
-        wanting = np.where(wanted, self.effort.views, 0)  # how many more views each cell can use
+        wanting = wanted * np.int8(self.effort.views)  # how many more views each cell can use
         regular: list[Proposal] = []
         spare: list[Proposal] = []
         unseen, views = wanted.copy(), np.zeros(len(wanted), np.int8)
         for other, track in self._sightings(hole, search, end, wanting, unseen):
             is_regular = _is_regular(other, hole.frame)
-            seen = self._view(hole, other, track)
+            seen = from_frame(self.frames, other, track)
+            seen.hide(_is_lost(seen.doubt, track[:, COVERED], hole.cells.step))
             # More views of a cell cost time and tell the check nothing new, but for one that is out of the shadow.
-            seen.colours[wanted & (views >= self.effort.views) & ((wanting <= 0) | (seen.clearance <= _FAR))] = np.nan
+            seen.hide(wanted & (views >= self.effort.views) & ((wanting <= 0) | (seen.clearance <= _FAR)))
             shown = seen.shown
-            if is_regular and (wanting[shown] > 0).any():
+            if is_regular and (shown & (wanting > 0)).any():
                 regular.append(seen)
                 views += shown
-                wanting -= shown & (seen.clearance > np.where(wanting > 1, _CLEAR, _FAR))
+                wanting -= shown & ((seen.clearance > _FAR) | ((wanting > 1) & (seen.clearance > _CLEAR)))
             elif (unseen & shown).any():
                 spare.append(seen)
             unseen &= ~shown
@@ -65,24 +69,41 @@ class NearFrames:
         Few cells are wanted for long, so they go ahead as scouts, and the rest catch up when there is cause.
         """
         way, scouts = 1 if end > hole.frame else -1, np.flatnonzero(wanting > 0)
-        track, ahead, behind = start_track(hole.cells.centres), start_track(hole.cells.centres[scouts]), []
+        track = start_track(hole.cells.centres)
+        ahead, behind = track.take(scouts, 0), []
         for hops, step in enumerate(self.motion.steps(hole.frame, way, end), 1):
-            other, ahead = hole.frame + way * hops, step.carry(ahead)
-            behind.append(step)
-            asking = ahead if _is_regular(other, hole.frame) else ahead[unseen[scouts]]
-            if not (len(asking) and search.allows(other) and self._view(hole, other, asking).shown.any()):
+            other = hole.frame + way * hops
+            if hops <= _DENSE:  # these nearly always show something
+                ahead = (track := step.carry(track)).take(scouts, 0)
+            else:
+                ahead = step.carry(ahead)
+                behind.append(step)
+            asking = ahead if _is_regular(other, hole.frame) else ahead.compress(unseen[scouts], 0)
+            if not (len(asking) and search.allows(other)):
+                continue
+            if not _shows_any(self.frames.proxy(other).cells, hole.cells.step, asking):
                 continue
             while behind:
                 track = behind.pop(0).carry(track)
             yield other, track
             if not len(scouts := scouts[kept := wanting[scouts] > 0]):
                 return
-            ahead = ahead[kept]
+            ahead = ahead.compress(kept, 0)
 
-    def _view(self, hole: Hole, other: int, track: np.ndarray) -> Proposal:
-        seen = from_frame(self.frames, other, track)
-        seen.colours[(seen.doubt > _MOST_DOUBT * hole.cells.step) | (track[:, COVERED] > 0)] = np.nan
-        return seen
+
+@inlined
+def _is_lost(doubt: Any, covered: Any, step: int) -> Any:
+    return (doubt > _MOST_DOUBT * step) | (covered > 0)
+
+
+@kernel
+def _shows_any(cells: np.ndarray, step: int, track: np.ndarray) -> bool:
+    for n in range(len(track)):
+        x, y = track[n, 0], track[n, 1]
+        is_there = not _is_lost(track[n, DOUBT], track[n, COVERED], step) and is_on_screen(cells, step, x, y)
+        if is_there and not np.isnan(value_at(cells, step, x, y, 0)):
+            return True
+    return False
 
 
 def _is_regular(source: int, frame: int) -> bool:

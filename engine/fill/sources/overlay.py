@@ -42,23 +42,27 @@ class Overlay:
         if self._fixed is not None:
             image = widen(self._fixed, 1)[..., None].astype(np.float32)
             for proposal in proposals:
-                proposal.colours[look_up(image, hole.cells.step, proposal.points)[:, 0] > 0] = np.nan
+                proposal.hide(look_up(image, hole.cells.step, proposal.points)[:, 0] > 0)
 
     def _may_be_there(self, hole: Hole) -> bool:
         """Whether enough of the rim is unchanged in a near frame: a quick test, which most holes fail."""
-        rim = np.flatnonzero((hole.depth == 0) & (hole.depth[hole.beside].max(1) > 0))
+        rim = np.flatnonzero((hole.depth == 0) & hole.touching(hole.depth > 0))
         at = hole.cells.rows[rim], hole.cells.columns[rim]
         changes = (np.abs(self._frames.proxy(other).cells[at][:, :-1] - hole.own[rim]) for other in self._others[:2])
         return any((change.max(1) < _SAME / 2).sum() >= _WITNESSES for change in changes)
 
     def _find(self, tracker: Tracker, hole: Hole) -> np.ndarray | None:
-        cells, at = hole.cells, (hole.cells.rows, hole.cells.columns)
-        tracks = ((other, tracker.track(cells.centres, hole.frame, other)) for other in self._others[:4])
+        cells, visible = hole.cells, np.flatnonzero(hole.depth == 0)
+        at, own = (cells.rows[visible], cells.columns[visible]), hole.own.take(visible, 0)
+        # Only a cell that is the same in the nearest frame can be fixed, and few are.
+        same = np.flatnonzero(~(np.abs(self._frames.proxy(self._others[0]).cells[..., 0][at] - own[:, 0]) >= _SAME))
+        at, own, points = (at[0][same], at[1][same]), own.take(same, 0), cells.centres.take(visible[same], 0)
+        tracks = ((other, tracker.track(points, hole.frame, other)) for other in self._others[:4])
         moved = [from_frame(self._frames, other, track).colours for other, track in tracks if track is not None]
-        if not (wrong := np.any([np.abs(colours - hole.own).max(1) > _OTHER for colours in moved], 0)).any():
+        if not moved or (wrong := (np.abs(np.stack(moved) - own) > _OTHER).any((0, 2))).sum() < _WITNESSES:
             return None
         seen = np.stack([self._frames.proxy(other).cells[..., 0] for other in (hole.frame, *self._others)])
-        fixed = (np.isfinite(seen).sum(0) > 1) & (np.fmax.reduce(seen) - np.fmin.reduce(seen) < _SAME)
+        fixed = (np.isfinite(seen).sum(0, np.uint8) > 1) & (np.fmax.reduce(seen) - np.fmin.reduce(seen) < _SAME)
         count, parts = cv2.connectedComponents(fixed.view(np.uint8), connectivity=4)
         fixed &= (np.bincount(parts[at], wrong, count) >= _WITNESSES)[parts]
         return fixed if fixed.any() else None

@@ -45,7 +45,7 @@ class SolidSet:
         never_seen = ~hole.thin & ~np.any([seen.shown for seen, _ in offers], 0)
         for seen, clear in offers:
             count = counts[int(seen.frame > hole.frame)]
-            seen.colours[(wanted & (count >= self._views)) | (has_clear & ~clear) | (hole.hidden & hole.thin)] = np.nan
+            seen.hide((wanted & (count >= self._views)) | (has_clear & ~clear) | (hole.hidden & hole.thin))
             if (wanted & seen.shown).any():
                 count += seen.shown & (seen.clearance > _CLEAR)
                 shown = np.zeros(cells.shape, bool)
@@ -104,7 +104,7 @@ class SolidSet:
         )
         at = ((points[:, ::-1] + 0.5) // self._hole.cells.step).clip(0, np.array(theirs.shape[:2]) - 1).astype(int)
         covered, beside = (theirs[*at.T] > nearness[:, None] + 2 * SAME).T
-        seen.colours[covered] = np.nan
+        seen.hide(np.ascontiguousarray(covered))
         return seen, ~beside
 
     def _landed(self, solved: _Solved, other: int) -> tuple[np.ndarray, np.ndarray]:
