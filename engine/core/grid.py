@@ -89,6 +89,12 @@ def block_any(mask: np.ndarray, step: int) -> np.ndarray:
     return np.ascontiguousarray(spread[::step, ::step]).view(bool)
 
 
+def to_pixels(blocks: np.ndarray, step: int, size: tuple[int, ...]) -> np.ndarray:
+    """(H, W) bool from an (h, w) mask of `step`-pixel blocks."""
+    pixels = cv2.resize(blocks.view(np.uint8), None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
+    return np.ascontiguousarray(pixels[: size[0], : size[1]]).view(bool)
+
+
 def widen(mask: np.ndarray, pixels: int) -> np.ndarray:
     """An (H, W) bool mask grown by a square."""
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1,) * 2, np.uint8)).view(bool)
@@ -139,6 +145,11 @@ def _lay_over(sums: np.ndarray, filled: np.ndarray) -> None:
 def to_plate(step: int) -> np.ndarray:
     """The 3×3 matrix from the coordinates of a grid of `step`-pixel blocks to pixels."""
     return np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2], [0, 0, 1]])
+
+
+def to_proxy(points: np.ndarray, scale: int) -> np.ndarray:
+    """(..., 2) x, y in proxy pixels, from plate pixels."""
+    return (points + np.float32(0.5)) / np.float32(scale) - np.float32(0.5)
 
 
 def window_round(box: Sequence[int] | np.ndarray, margin: int) -> Window:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.grid import widen
+from cleanplate.engine.core.grid import to_pixels, widen
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.shot import Clip
 
@@ -38,9 +38,7 @@ class Masks:
 
     def guarding(self, blocks: np.ndarray, step: int) -> Masks:
         """With the guard kept only in an (h, w) bool mask of `step`-pixel blocks."""
-        height, width = self.hole.shape
-        guarded = cv2.resize(blocks.view(np.uint8), None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
-        hidden = self.barred | (self.hidden & guarded[:height, :width].view(bool))
+        hidden = self.barred | (self.hidden & to_pixels(blocks, step, self.hole.shape))
         return replace(self, hidden=hidden, wanted=self.wanted & hidden)
 
 

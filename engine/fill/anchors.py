@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cleanplate.engine.core.colour import colour_channels, decode, encode
-from cleanplate.engine.core.grid import block_any, widen
+from cleanplate.engine.core.grid import Grid, block_any, to_pixels, widen
 from cleanplate.engine.core.masks import GUARD
 from cleanplate.engine.core.tiles import Tiles
 from cleanplate.engine.errors import InputError
@@ -56,7 +57,8 @@ class Anchors:
             filled = patchwork.pulled & masks.wanted[region.rows, region.columns]
             at = region.rows[filled], region.columns[filled]
             image[at], origin[at], usable[at] = decode(levels[filled], frames.space), patchwork.origin[filled], True
-        self._invent(frame, image, origin, masks.wanted & ~usable, usable)
+            if (unseen := masks.wanted & ~usable).any():
+                self._invent(frame, image, origin, unseen, _on_its_surface(usable, unseen, choice, grid))
 
         missing, covered = masks.hidden & ~masks.wanted, block_any(masks.wanted, grid.cell)
         cells, tiles = reduce(image, missing, grid.scale, frames.space).cells, tiles_round(covered, grid)
@@ -85,12 +87,9 @@ class Anchors:
         """Synthesise the `unseen` pixels of an image and its origins, in place."""
         from cleanplate.engine.pmbp.synthesis import synthesise  # slow to import, and many shots need none
 
-        if not unseen.any():
-            return
         if not usable.any():
             raise InputError(f"The matte covers all of frame {frame}, and no other frame shows what is behind it.")
-        image[~usable] = 0
-        known = encode(image, self.frames.space)
+        known = encode(cv2.copyTo(image, usable.view(np.uint8)).reshape(image.shape), self.frames.space)
         slack, rim = self._slack(frame, unseen, usable)
         if has_room := (usable & ~slack & np.isfinite(known[..., 0])).any():
             unseen = unseen | rim
@@ -100,3 +99,11 @@ class Anchors:
             levels[:, : colour_channels(image.shape[2])] = self.inpainter(known, unseen, usable & ~unseen)
         image[unseen], origin[unseen] = decode(levels, self.frames.space), origin[source[:, 1], source[:, 0]]
         origin[unseen, 3] = 1
+
+
+def _on_its_surface(usable: np.ndarray, unseen: np.ndarray, choice: Choice, grid: Grid) -> np.ndarray:
+    """(H, W) bool: the usable pixels, less any that stand in front of the unseen ones. Those are another surface."""
+    if not (depth := next((each.depth for each in choice.pulled if each.depth), None)):
+        return usable
+    behind = usable & ~to_pixels(depth.in_front_of(block_any(unseen, grid.cell)), grid.cell, grid.size)
+    return behind if np.count_nonzero(behind) > np.count_nonzero(unseen) else usable

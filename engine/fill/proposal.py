@@ -11,6 +11,7 @@ from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.sampling import is_on_screen, value_at
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.flow.step import DOUBT
+from cleanplate.engine.geometry.depth import Depth
 from cleanplate.engine.runtime.frames import Frames, Proxy
 
 # From (M, 2) x, y to (M, C) plate values with NaN for none, and their (M, 4) origin: x, y, frame, share invented.
@@ -41,6 +42,7 @@ class Proposal(NamedTuple):
     grain: float = 1.0  # the share of a frame's grain variance that its pixels hold
     proxy: Proxy | None = None  # of its frame, if it shows that as it is
     warp: Callable[[np.ndarray], np.ndarray] | None = None  # `points` for any (M, 2) pixels, where they jump at edges
+    depth: Depth | None = None  # that `warp` goes through
     settles: np.ndarray | None = None  # (n,) bool: cells that later sources are kept out of. They are asked for others
 
     @property

@@ -11,6 +11,7 @@ from cleanplate.engine.core.masks import Masks
 from cleanplate.engine.fill.blend import blend
 from cleanplate.engine.fill.choice import Choice
 from cleanplate.engine.fill.look.detail import lend_detail
+from cleanplate.engine.fill.look.edges import soften_edges
 from cleanplate.engine.fill.look.interlace import is_combed
 from cleanplate.engine.fill.look.reach import rim_screen
 from cleanplate.engine.fill.look.shade import lift_shadow
@@ -50,6 +51,7 @@ class Renderer:
             unknown &= ~patchwork.pulled
         levels = blend(region, patchwork, own, unknown, rim_screen(region, own, patchwork), self.gpu)
         levels[:, : choice.tone.shape[1]] += region.enlarge(choice.tone)
+        soften_edges(region, choice.pulled, levels, patchwork)
         if choice.details:
             lend_detail(region, choice, levels, patchwork, space)
         if overlay:

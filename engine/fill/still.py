@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from cleanplate.engine.core.colour import colour_channels
-from cleanplate.engine.core.grid import Grid, block_any, spread, widen
+from cleanplate.engine.core.grid import Grid, block_any, spread, to_pixels, widen
 from cleanplate.engine.core.tiles import TILE, Tiles
 from cleanplate.engine.fill.proposal import Kind, Proposal, no_origin, read_cells
 from cleanplate.engine.runtime.store import Arrays
@@ -42,10 +41,7 @@ class Still(NamedTuple):
 
 def tiles_round(cells: np.ndarray, grid: Grid) -> np.ndarray:
     """The tiles under an (h, w) bool mask of cells, and two cells beyond."""
-    pixels = cv2.resize(
-        widen(cells, 2).view(np.uint8), None, fx=grid.cell, fy=grid.cell, interpolation=cv2.INTER_NEAREST
-    )
-    return block_any(np.ascontiguousarray(pixels[: grid.size[0], : grid.size[1]]).view(bool), TILE)
+    return block_any(to_pixels(widen(cells, 2), grid.cell, grid.size), TILE)
 
 
 def with_plate_channels(colour: np.ndarray, plate: np.ndarray, hidden: np.ndarray) -> np.ndarray:

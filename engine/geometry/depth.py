@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.grid import CELL, spread
+from cleanplate.engine.core.grid import CELL, all_centres, spread
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.sampling import corners
 from cleanplate.engine.geometry.cameras import Cameras
@@ -35,6 +35,15 @@ class Depth(NamedTuple):
     def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(N,) nearness at (N, 2) x, y, and a cell on the same surface, as in `owners`. Edges stay sharp."""
         return _nearness_at(self.planes.reshape(-1, 3), self.owners, points)
+
+    def in_front_of(self, marked: np.ndarray) -> np.ndarray:
+        """(h, w) bool: the cells that are nearer than the surface of the closest of the (h, w) `marked` ones."""
+        _, labels = cv2.distanceTransformWithLabels(
+            (~marked).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        own, closest = np.arange(marked.size).reshape(marked.shape), np.flatnonzero(marked)[labels - 1]
+        ours, theirs = nearness_on(self.planes, np.stack([own, closest]), all_centres(marked.shape, CELL))
+        return ours > theirs + SAME
 
 
 def solve_depth(rig: Rig, middle: int, cameras: Cameras, numbers: list[int], wanted: np.ndarray) -> Depth | None:

@@ -1,12 +1,13 @@
 """Lens distortion, between the picture as filmed and the ideal one of a pinhole. Distances are in proxy pixels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from cleanplate.engine.core.grid import NODE, all_centres, spread
-from cleanplate.engine.core.sampling import look_up
+from cleanplate.engine.core.kernel import inlined
+from cleanplate.engine.core.sampling import look_up, value_at
 
 MARGIN = 64 * NODE  # that the fields reach beyond the picture on every side
 _ROUNDS = 24
@@ -46,6 +47,15 @@ class Lens(NamedTuple):
 
     def filmed(self, points: np.ndarray) -> np.ndarray:
         return _moved(points, self.to_filmed)
+
+
+@inlined
+def bent(field: np.ndarray, x: Any, y: Any) -> tuple[Any, Any]:
+    """A point moved by one of a lens's fields, for kernels."""
+    if len(field) == 1:
+        return x, y
+    across, down = x + np.float32(MARGIN), y + np.float32(MARGIN)
+    return x + value_at(field, NODE, across, down, 0), y + value_at(field, NODE, across, down, 1)
 
 
 def _moved(points: np.ndarray, field: np.ndarray) -> np.ndarray:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cleanplate.engine.core.grid import CELL, NODE
+from cleanplate.engine.core.grid import CELL
 from cleanplate.engine.core.kernel import inlined, kernel
 from cleanplate.engine.core.sampling import value_at
-from cleanplate.engine.geometry.lens import MARGIN
+from cleanplate.engine.geometry.cameras import landing
+from cleanplate.engine.geometry.lens import bent
 from cleanplate.engine.geometry.planes import SAME, centre, on_plane
 from cleanplate.engine.pmbp.kernels import uniform
 from cleanplate.engine.pmbp.sweep import sweeper
@@ -49,29 +50,12 @@ def _cell(coordinate: Any) -> np.uint32:
 
 
 @inlined
-def _bent(field: np.ndarray, x: Any, y: Any) -> tuple[Any, Any]:
-    if len(field) == 1:
-        return x, y
-    across, down = x + np.float32(MARGIN), y + np.float32(MARGIN)
-    return x + value_at(field, NODE, across, down, 0), y + value_at(field, NODE, across, down, 1)
-
-
-@inlined
-def _landed(poses: np.ndarray, view: int, x: Any, y: Any, nearness: Any) -> tuple[Any, Any, Any]:
-    w = poses[view, 2, 0] * x + poses[view, 2, 1] * y + poses[view, 2, 2] + poses[view, 2, 3] * nearness
-    scale = np.float32(1) / max(w, np.float32(0.05))
-    across = poses[view, 0, 0] * x + poses[view, 0, 1] * y + poses[view, 0, 2] + poses[view, 0, 3] * nearness
-    down = poses[view, 1, 0] * x + poses[view, 1, 1] * y + poses[view, 1, 2] + poses[view, 1, 3] * nearness
-    return across * scale, down * scale, nearness * scale
-
-
-@inlined
 def _sightings(views: Views, x: Any, y: Any, nearness: Any) -> tuple[Any, Any, Any]:
     """How many frames see a surface at a point of the ideal picture, how many see through it, and how much nearer."""
     seen, through, total = np.float32(0), np.float32(0), np.float32(0)
     for view in range(len(views.hops)):
-        u, v, theirs = _landed(views.poses, view, x, y, nearness)
-        u, v = _bent(views.to_filmed, u, v)
+        u, v, theirs = landing(views.poses[view], x, y, nearness)
+        u, v = bent(views.to_filmed, u, v)
         if 0 <= u < views.greys.shape[2] - 1 and 0 <= v < views.greys.shape[1] - 1:
             gap = views.nearness[view, _cell(v), _cell(u), 0] - theirs
             if abs(gap) < SAME:
@@ -85,7 +69,7 @@ def front_surface(views: Views, rows: np.ndarray, columns: np.ndarray, levels: n
     """(M,) for these cells: the nearest of the descending `levels` that frames see more often than they see through."""
     found = np.full(len(rows), np.nan, np.float32)
     for m in range(len(rows)):
-        x, y = _bent(views.to_ideal, centre(columns[m], CELL), centre(rows[m], CELL))
+        x, y = bent(views.to_ideal, centre(columns[m], CELL), centre(rows[m], CELL))
         best = np.float32(0)
         for level in levels:
             seen, through, nearer = _sightings(views, x, y, level)
@@ -117,19 +101,19 @@ def _cost_at(
     )
     if cost > bound:
         return cost
-    (x, y), spacing, colour = _bent(views.to_ideal, x, y), np.float32(footprint[0]), np.float32(footprint[1])
+    (x, y), spacing, colour = bent(views.to_ideal, x, y), np.float32(footprint[0]), np.float32(footprint[1])
     count, astray, contrast, last = 0, np.float32(0), np.float32(0), views.cells.shape[3] - 2
     for view in range(len(views.hops)):
-        ideal_u, ideal_v, theirs = _landed(views.poses, view, x, y, nearness)
-        u, v = _bent(views.to_filmed, ideal_u, ideal_v)
+        ideal_u, ideal_v, theirs = landing(views.poses[view], x, y, nearness)
+        u, v = bent(views.to_filmed, ideal_u, ideal_v)
         if not (0 <= u < views.greys.shape[2] - 1 and 0 <= v < views.greys.shape[1] - 1):
             continue
         if not views.cells[view, _cell(v), _cell(u), last + 1] > 0:
             continue
         if views.hops[view] and views.nearness[view, _cell(v), _cell(u), 0] > theirs + 2 * SAME:
             continue
-        right_u, right_v, _ = _landed(views.poses, view, x + spacing, y, nearness + label[0] * spacing)
-        down_u, down_v, _ = _landed(views.poses, view, x, y + spacing, nearness + label[1] * spacing)
+        right_u, right_v, _ = landing(views.poses[view], x + spacing, y, nearness + label[0] * spacing)
+        down_u, down_v, _ = landing(views.poses[view], x, y + spacing, nearness + label[1] * spacing)
         at, grey, cells, total = count * (_FEATURES + 1), views.greys[view], views.cells[view], np.float32(0)
         for k in range(9):
             across, down = np.float32(k % 3 - 1), np.float32(k // 3 - 1)

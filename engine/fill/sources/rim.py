@@ -7,11 +7,10 @@ when its two ends look alike, and when it runs along the edges that it meets the
 from dataclasses import dataclass
 from functools import partial
 
-import cv2
 import numpy as np
 
 from cleanplate.engine.core.colour import colour_channels, decode, encode
-from cleanplate.engine.core.grid import CELL, widen
+from cleanplate.engine.core.grid import CELL, to_pixels, widen
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.sampling import blur_listed
 from cleanplate.engine.fill.hole import THIN, Hole
@@ -35,10 +34,7 @@ class OwnRim:
         cells, grid, space = hole.cells, self.frames.grid, self.frames.space
         marked = np.zeros(cells.shape, bool)
         marked[cells.rows[wanted], cells.columns[wanted]] = True
-        pixels = cv2.resize(
-            widen(marked, _ROUND).view(np.uint8), None, fx=grid.cell, fy=grid.cell, interpolation=cv2.INTER_NEAREST
-        )
-        band = Region.round(np.ascontiguousarray(pixels[: grid.size[0], : grid.size[1]]).view(bool), grid)
+        band = Region.round(to_pixels(widen(marked, _ROUND), grid.cell, grid.size), grid)
         places = np.full(grid.size, -1, np.int32)
         places[band.rows, band.columns] = np.arange(len(band.rows))
         levels = _continued(band, places, encode(self.frames.sample(hole.frame, band.points), space), grid.scale)

@@ -5,19 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cleanplate.engine.core.grid import CELL, widen
+from cleanplate.engine.core.grid import CELL, centres, to_proxy, widen
 from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.fill.proposal import Proposal, Search, from_frame
 from cleanplate.engine.flow.step import start_track
 from cleanplate.engine.geometry.cameras import Cameras
 from cleanplate.engine.geometry.depth import Depth, explains_rim, solve_depth
-from cleanplate.engine.geometry.planes import SAME
 from cleanplate.engine.geometry.rig import Rig
+from cleanplate.engine.geometry.visibility import obstructed
 
 _CLEAR = 2  # cells from the matte for a view to count
 _WITNESSES, _SAMPLES = 4, 150  # views each way that the solve can use; and the cells that are asked if they have them
-_SURE = 0.6  # the most that a cell's depth may cost for other sources to be kept out of it
+_SURE = 0.35  # the most that a cell's depth may cost for other sources to be kept out of it
+_OBSTACLES = 12  # cells round the hole from which something may move in front of it
+_DOUBT = 1.5  # proxy pixels, at a cost of 1
 _OFF_SCREEN = -1e6
 
 
@@ -26,6 +28,8 @@ class _Solved(NamedTuple):
     cameras: Cameras
     others: list[int]
     depth: Depth
+    centres: np.ndarray  # (n, 3) x, y and nearness of the hole's cells, in proxy pixels
+    solid: np.ndarray  # (K, 3) the same of the cells in and round the hole whose depth is sure
 
 
 class SolidSet:
@@ -50,17 +54,16 @@ class SolidSet:
                 count += seen.shown & (seen.clearance > _CLEAR)
                 shown = np.zeros(cells.shape, bool)
                 shown[cells.rows, cells.columns] = seen.shown
-                warp, settles = (
-                    partial(self._warp, solved, seen.frame, shown),
-                    never_seen | (seen.shown & (cost < _SURE)),
-                )
-                found.append(seen._replace(doubt=cost * self._scale / 2, pasted=True, warp=warp, settles=settles))
+                seen = seen._replace(doubt=cost * np.float32(_DOUBT * self._scale), pasted=True, depth=solved.depth)
+                warp, sure = partial(self._warp, solved, seen.frame, shown), seen.shown & (cost < _SURE)
+                found.append(seen._replace(warp=warp, settles=never_seen | sure))
         return found
 
     def track(self, other: int) -> np.ndarray | None:
         """The cells' track in another frame; None where no depth is known, or the cameras do not reach."""
-        solved = self._solved
-        return start_track(self._landed(solved, other)[0]) if solved and other in solved.cameras.frames else None
+        if not (solved := self._solved) or other not in solved.cameras.frames:
+            return None
+        return start_track(self._to_plate(self._landed(solved, other)[:, :2]))
 
     @cached_property
     def _solved(self) -> _Solved | None:
@@ -73,20 +76,24 @@ class SolidSet:
             return None
         marked = np.zeros(cells.shape, bool)
         marked[cells.rows[self._thick], cells.columns[self._thick]] = True
-        depth = solve_depth(rig, middle, cameras, [frame, *others], widen(marked, 2))
-        return depth and _Solved(middle, cameras, others, depth)
+        if not (depth := solve_depth(rig, middle, cameras, [frame, *others], widen(marked, 2))):
+            return None
+        visible = rig.frames.proxy(frame).cells[..., -1] > 0
+        sure = np.where(np.isnan(depth.cost), visible & widen(marked, _OBSTACLES), depth.cost < _SURE)
+        points = to_proxy(cells.centres, self._scale), centres(*np.nonzero(sure), CELL)
+        return _Solved(middle, cameras, others, depth, *(np.column_stack([each, depth.at(each)[0]]) for each in points))
 
     def _witnesses(self, middle: int, cameras: Cameras) -> list[int]:
         """The frames that show what too few nearer ones do, at the far end of the set or the near, nearest first."""
         frame, points = self._hole.frame, self._hole.cells.centres[self._thick]
         seen = self._rig.nearness(middle, frame)[::4, ::4, 0]
         depths = np.quantile(np.append(seen[np.isfinite(seen)], 0), [0.05, 0.5, 0.95]).astype(np.float32)
-        points = self._to_proxy(points[:: len(points) // _SAMPLES + 1])
+        points = to_proxy(points[:: len(points) // _SAMPLES + 1], self._scale)
         points, depths = np.tile(points, (len(depths), 1)), depths.repeat(len(points))
         counts, kept = np.zeros((2, len(points)), int), []
         for other in sorted(cameras.frames, key=lambda other: abs(other - frame))[1:]:
             count, hops = counts[int(other > frame)], abs(other - frame)
-            is_regular = other % (1 if hops < 3 else 2 if hops < 10 else 4) == 0
+            is_regular = other % (1 if hops < 12 else 2 if hops < 24 else 4) == 0
             is_end = other in (cameras.frames[0], cameras.frames[-1])
             if (is_regular or is_end) and (count < _WITNESSES).any() and self._search.allows(other):
                 landed = cameras.carry(points, depths, frame, other)
@@ -97,31 +104,23 @@ class SolidSet:
 
     def _offer(self, solved: _Solved, other: int) -> tuple[Proposal, np.ndarray]:
         """What a frame shows that nothing nearer covers, and the (n,) cells that lie well clear of anything nearer."""
-        points, nearness = self._landed(solved, other)
-        seen, theirs = (
-            from_frame(self._rig.frames, other, start_track(points)),
-            self._rig.nearness(solved.middle, other),
-        )
-        at = ((points[:, ::-1] + 0.5) // self._hole.cells.step).clip(0, np.array(theirs.shape[:2]) - 1).astype(int)
-        covered, beside = (theirs[*at.T] > nearness[:, None] + 2 * SAME).T
-        seen.hide(np.ascontiguousarray(covered))
+        landed, rig = self._landed(solved, other), self._rig
+        solid = solved.cameras.carry(solved.solid[:, :2], solved.solid[:, 2], self._hole.frame, other)
+        covered, beside = obstructed(landed, solid, rig.nearness(solved.middle, other))
+        seen = from_frame(rig.frames, other, start_track(self._to_plate(landed[:, :2])))
+        seen.hide(covered)
         return seen, ~beside
 
-    def _landed(self, solved: _Solved, other: int) -> tuple[np.ndarray, np.ndarray]:
-        """The cells' (n, 2) x, y in another frame, and their (n,) nearness there."""
-        points = self._to_proxy(self._hole.cells.centres)
-        landed = solved.cameras.carry(points, solved.depth.at(points)[0], self._hole.frame, other)
-        return self._to_plate(landed[:, :2]), landed[:, 2]
+    def _landed(self, solved: _Solved, other: int) -> np.ndarray:
+        """The cells' (n, 3) x, y and nearness in another frame, in proxy pixels."""
+        return solved.cameras.carry(solved.centres[:, :2], solved.centres[:, 2], self._hole.frame, other)
 
     def _warp(self, solved: _Solved, other: int, shown: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Beside an edge, a pixel on the surface that the frame does not show must not be taken with the other's."""
-        nearness, owners = solved.depth.at(points := self._to_proxy(points))
+        nearness, owners = solved.depth.at(points := to_proxy(points, self._scale))
         landed = self._to_plate(solved.cameras.carry(points, nearness, self._hole.frame, other)[:, :2])
         landed[~shown.take(owners)] = _OFF_SCREEN
         return landed
 
-    def _to_proxy(self, points: np.ndarray) -> np.ndarray:
-        return (points + np.float32(0.5)) / np.float32(self._scale) - np.float32(0.5)
-
     def _to_plate(self, points: np.ndarray) -> np.ndarray:
-        return (np.nan_to_num(points, nan=_OFF_SCREEN) + np.float32(0.5)) * np.float32(self._scale) - np.float32(0.5)
+        return (np.fmax(points, np.float32(_OFF_SCREEN)) + np.float32(0.5)) * np.float32(self._scale) - np.float32(0.5)
