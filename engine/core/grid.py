@@ -106,6 +106,12 @@ def distance_to(mask: np.ndarray) -> np.ndarray:
     return np.minimum(distance, sum(mask.shape))
 
 
+def closest_of(mask: np.ndarray) -> np.ndarray:
+    """(H, W): the nearest true pixel of a mask that has one, counted row by row."""
+    _, labels = cv2.distanceTransformWithLabels((~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+    return np.flatnonzero(mask)[labels - 1]
+
+
 def spread(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Fill (h, w, C) values smoothly from wherever the (h, w) weights reach 1, by a pyramid of weighted means."""
     levels = [_weighted(np.ascontiguousarray(values, np.float32), np.ascontiguousarray(weights, np.float32))]

@@ -1,6 +1,6 @@
 """Anchors: frames whose background is filled in full, with what no frame shows invented on them once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -57,8 +57,8 @@ class Anchors:
             filled = patchwork.pulled & masks.wanted[region.rows, region.columns]
             at = region.rows[filled], region.columns[filled]
             image[at], origin[at], usable[at] = decode(levels[filled], frames.space), patchwork.origin[filled], True
-            if (unseen := masks.wanted & ~usable).any():
-                self._invent(frame, image, origin, unseen, _on_its_surface(usable, unseen, choice, grid))
+            for unseen, like in _by_surface(masks.wanted & ~usable, usable, choice, grid):
+                self._invent(frame, image, origin, unseen, like)
 
         missing, covered = masks.hidden & ~masks.wanted, block_any(masks.wanted, grid.cell)
         cells, tiles = reduce(image, missing, grid.scale, frames.space).cells, tiles_round(covered, grid)
@@ -101,9 +101,17 @@ class Anchors:
         origin[unseen, 3] = 1
 
 
-def _on_its_surface(usable: np.ndarray, unseen: np.ndarray, choice: Choice, grid: Grid) -> np.ndarray:
-    """(H, W) bool: the usable pixels, less any that stand in front of the unseen ones. Those are another surface."""
+def _by_surface(
+    unseen: np.ndarray, usable: np.ndarray, choice: Choice, grid: Grid
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The (H, W) unseen pixels in lots, each with those of the usable ones that it may copy: its own surface's."""
+    if not unseen.any():
+        return
     if not (depth := next((each.depth for each in choice.pulled if each.depth), None)):
-        return usable
-    behind = usable & ~to_pixels(depth.in_front_of(block_any(unseen, grid.cell)), grid.cell, grid.size)
-    return behind if np.count_nonzero(behind) > np.count_nonzero(unseen) else usable
+        yield unseen, usable
+        return
+    in_front = depth.in_front_of(block_any(unseen, grid.cell))
+    for surface in in_front, ~in_front:
+        if (lot := unseen & to_pixels(surface, grid.cell, grid.size)).any():
+            like = usable & ~to_pixels(widen(~surface, 1), grid.cell, grid.size)  # an edge is known only to a cell
+            yield lot, like if np.count_nonzero(like) > np.count_nonzero(lot) else usable

@@ -55,6 +55,15 @@ class Checked(NamedTuple):
         return np.exp(self.cues[_CLEARANCE] + 1) - 1
 
     @property
+    def softness(self) -> np.ndarray:
+        """(M,) proxy pixels squared by which each view is more blurred than the frame."""
+        table = np.zeros((len(self.proposals), len(self.starts) - 1), np.float32)
+        for row, each in zip(table, self.proposals, strict=True):
+            if each.blur:
+                row[:] = each.blur.excess
+        return table[self.proposal, self.cell]
+
+    @property
     def prior(self) -> np.ndarray:
         """(M,) a plain merit: for fitting the rim and the other views, from near, out of shadow and real."""
         cues = self.cues

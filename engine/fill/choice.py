@@ -18,6 +18,7 @@ from cleanplate.engine.fill.rim_check import FLOOR
 
 CELL_CUES = len(ERROR_CUES) + 3
 _LEARNED = np.float32(0.6)  # of the judge's merit. Real plates are unlike its shots, and the prior makes up the rest
+_SOFT = np.float32(2)  # the loss of merit for being blurred, as the log of the variance
 _LEAST_SAY = np.float32(0.1)  # against the best proposal's, to be worth pulling
 _LEAST_SHARE = np.float32(0.15)  # likewise, of all that is pulled for the cell
 _HELD = 32  # pixels from the matte within which a frame is surely in memory
@@ -69,11 +70,10 @@ class Choice:
         if not proposals:
             return
         checked = check(self.hole, proposals, self._relight)
-        merit = blur_listed(
-            _behind_best(_LEARNED * apply(self._judge.merit, checked.cues)[0] + checked.prior, checked.starts),
-            checked.beside,
-            False,
-        )
+        merit = _LEARNED * apply(self._judge.merit, checked.cues)[0] + checked.prior
+        if any(each.blur for each in proposals):
+            merit -= _SOFT * np.log(1 + 2 * checked.softness)
+        merit = blur_listed(_behind_best(merit, checked.starts), checked.beside, False)
         # Wires cross the whole frame, so little of it is held round each, and the rest would have to be read again.
         beyond = np.maximum(checked.clearance * np.float32(self.hole.cells.step / _HELD) - 1, 0)
         remoteness = 4 * np.minimum(beyond, 1) * self.hole.thin[checked.cell]

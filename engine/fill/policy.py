@@ -11,7 +11,7 @@ from cleanplate.engine.fill.choice import Choice
 from cleanplate.engine.fill.dropouts import dropped_roto
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.fill.judge import Judge
-from cleanplate.engine.fill.look.blur import BlurMatcher
+from cleanplate.engine.fill.look.blur import BlurMatcher, with_blur
 from cleanplate.engine.fill.proposal import Proposal, Search, Source, from_frame
 from cleanplate.engine.fill.rim_check import UNSTEADY, unrest
 from cleanplate.engine.fill.sources.clean_plate import CleanPlate
@@ -104,7 +104,7 @@ class Policy:
             proposals += [each for source in surface for each in source(hole, unsteady, search)]
         # What no frame shows is invented where it will stay on its surface. Elsewhere it would swim.
         claim = np.where(unseen, np.interp(moving, _DEFORMING, (0, 1)), 1)
-        return self._through_the_lens(hole, proposals), claim
+        return _through_the_lens(hole, proposals, search), claim
 
     def dropped_roto(self, frame: int) -> tuple[int, ...]:
         """As in `Fill`."""
@@ -117,16 +117,18 @@ class Policy:
 
     def _choose(self, hole: Hole, search: Search, on_surfaces: bool, real: bool = True) -> Choice:
         choice = Choice(hole, self._judge, self._effort.sharers, self._settings.lighting == "match")
+        if self._settings.lighting != "off":
+            search = search._replace(blur=BlurMatcher(self._frames, hole).lacking)
         overlay = Overlay(self._frames, self._tracker, hole, search) if real else None
         solid = SolidSet(self._rig, self._effort.views, hole, search) if real and self._rig else None
         for source in self._overriding if real else ():
-            choice.take(self._through_the_lens(hole, source(hole, choice.missing, search)))
+            choice.take(_through_the_lens(hole, source(hole, choice.missing, search), search))
         if real:
             choice.weigh(*self.compete(hole, choice.missing, search, on_surfaces, overlay, solid))
         invention = Invention(self._frames, partial(self._track, hole, solid), self._anchor)
         for source in [*(self._standing_in if real else ()), invention]:
             if hole.gaps(choice.missing, slivers=True).any():
-                choice.take(self._through_the_lens(hole, source(hole, choice.missing, search)))
+                choice.take(_through_the_lens(hole, source(hole, choice.missing, search), search))
         if overlay:
             choice.overlays = overlay(hole, hole.hidden, search)
         return choice
@@ -135,11 +137,6 @@ class Policy:
         if solid and (track := solid.track(anchor)) is not None:
             return track
         return self._tracker.track(hole.cells.centres, hole.frame, anchor, skipping=is_limited(self._settings))
-
-    def _through_the_lens(self, hole: Hole, proposals: list[Proposal]) -> list[Proposal]:
-        if not proposals or self._settings.lighting == "off":
-            return proposals
-        return list(map(BlurMatcher(self._frames, hole).matched, proposals))
 
     def _anchor(self, frame: int) -> Still:
         """Under a limited search an anchor takes no real pixels, since each frame that it serves may see others."""
@@ -177,3 +174,7 @@ class Policy:
         ]
         on_plane = np.max([each.doubt for each in probes], 0) < _EXACT if probes else False
         return np.where(on_plane & ((found := unrest(hole, probes)) < 2 * UNSTEADY), 0, found)
+
+
+def _through_the_lens(hole: Hole, proposals: list[Proposal], search: Search) -> list[Proposal]:
+    return [with_blur(hole, each, blur) if (blur := search.blur(each)) else each for each in proposals]

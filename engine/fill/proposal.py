@@ -26,6 +26,18 @@ class Kind(Enum):
     PAINT = auto()
 
 
+class Blur(NamedTuple):
+    """A Gaussian that a picture lacks, against the frame. A negative variance is one that it has too much of."""
+
+    axes: np.ndarray  # (2, 2) each one's x, y
+    variances: np.ndarray  # (2, n) along each, in proxy pixels squared; the lesser first
+
+    @property
+    def excess(self) -> np.ndarray:
+        """(n,) the variance that it has too much of."""
+        return -np.minimum(self.variances, 0).sum(0)
+
+
 class Proposal(NamedTuple):
     """The n cells of a hole, as another picture shows them."""
 
@@ -40,6 +52,7 @@ class Proposal(NamedTuple):
     gain: np.ndarray | None = None  # (colours,) in linear light, to the frame's exposure. Without one, it is fitted
     pasted: bool = False  # its edge is part of the picture, as a painted patch's is, and is not blended away
     grain: float = 1.0  # the share of a frame's grain variance that its pixels hold
+    blur: Blur | None = None
     proxy: Proxy | None = None  # of its frame, if it shows that as it is
     warp: Callable[[np.ndarray], np.ndarray] | None = None  # `points` for any (M, 2) pixels, where they jump at edges
     depth: Depth | None = None  # that `warp` goes through
@@ -61,6 +74,7 @@ class Search(NamedTuple):
     allows: Callable[[int], bool]  # whether a frame's own pixels may be used
     vouches: Callable[[int], bool]  # the same for any frame of the shot, from what lies near that frame alone
     anchors: list[int]  # the frames whose invention may be used, the preferred first
+    blur: Callable[[Proposal], Blur | None] = lambda _: None  # what a proposal lacks
 
 
 class Source(Protocol):

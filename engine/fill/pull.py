@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cleanplate.engine.core.colour import ColourSpace, encode
+from cleanplate.engine.core.grid import CELL
 from cleanplate.engine.core.kernel import kernel
+from cleanplate.engine.fill.look.blur import through_blur
 from cleanplate.engine.fill.look.interlace import in_field
 from cleanplate.engine.fill.proposal import Proposal
 from cleanplate.engine.fill.region import Region
@@ -46,20 +48,12 @@ def pull(
         if by_field:
             by_rows = in_field(lambda at, sample=source.sample: sample(at)[0], there, region.rows[indices])  # type: ignore[misc]
             values = np.where(np.isfinite(by_rows), by_rows, values)
+        grain = np.full(len(indices), source.grain, np.float32)
+        if source.blur and not by_field:
+            variances = region.enlarge(source.blur.variances.T, source.share) * (region.cells.step // CELL) ** 2
+            grain *= through_blur(source.sample, there, values, source.blur.axes, variances)
         values = encode(values, space, source.gain)
-        _add(
-            indices,
-            fields,
-            values,
-            came_from,
-            source.grain,
-            region.neighbours,
-            places,
-            levels,
-            gradients,
-            totals,
-            origin,
-        )
+        _add(indices, fields, values, came_from, grain, region.neighbours, places, levels, gradients, totals, origin)
         if source.pasted:
             pasted[indices[np.isfinite(values[:, 0])]] = True
     pulled, invented, grain = _normalise(totals, levels, gradients)
@@ -100,7 +94,7 @@ def _add(
     fields: np.ndarray,
     values: np.ndarray,
     came_from: np.ndarray,
-    grain: float,
+    grain: np.ndarray,
     neighbours: np.ndarray,
     places: np.ndarray,
     levels: np.ndarray,
@@ -120,7 +114,7 @@ def _add(
         if places[n] < 0:
             continue
         totals[n, _PIXEL] += weight
-        totals[n, _SQUARES] += weight * weight * grain
+        totals[n, _SQUARES] += weight * weight * grain[m]
         totals[n, _INVENTED] += weight * came_from[m, 3]
         for c in range(channels):
             levels[n, c] += weight * values[m, c]

@@ -77,19 +77,18 @@ class Region(NamedTuple):
         """(N, 2) float32 x, y."""
         return np.stack([self.columns, self.rows], 1, dtype=np.float32)
 
-    def enlarge(self, values: np.ndarray) -> np.ndarray:
-        """Bilinear (N, K) pixel values from (n, K) cell values."""
-        return self._enlarge(np.ascontiguousarray(values, np.float32), _EVERY_CELL)[0]
+    def enlarge(self, values: np.ndarray, share: np.ndarray = _EVERY_CELL) -> np.ndarray:
+        """Bilinear (N, K) pixel values from (n, K) cell values. With a `share`, only of the pixels that it reaches."""
+        return self._enlarge(np.ascontiguousarray(values, np.float32), share)[0]
 
     def reached(self, points: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For the M pixels beside a cell with some (n,) share: their (M, 3) motion to the cells' (n, 2) points and
         their share, and their (M,) indices.
         """
-        share = np.ascontiguousarray(share, np.float32)
         return self._enlarge(_motion_and_share(points, self.cells.centres, share), share)
 
     def _enlarge(self, values: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cells = self.cells
+        cells, share = self.cells, np.ascontiguousarray(share, np.float32)
         return _enlarge(self.rows, self.columns, self.runs, self.corners, share, values, cells.step, cells.shape)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.grid import CELL, all_centres, spread
+from cleanplate.engine.core.grid import CELL, all_centres, closest_of, spread, widen
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.sampling import corners
 from cleanplate.engine.geometry.cameras import Cameras
@@ -24,6 +24,7 @@ _SWEEPS = (((0.1, 0.04), ((0, -3), (0, 3))), ((0.05, 0.02), ((-3, 0), (3, 0))))
 _UNSEEN = 16  # cells over which what no frame shows goes on from the far side of its edge
 _TRIAL = 0, -2, 2, -4, 4, -6, 6, -8, 8  # frames from the middle of a span, on which its rim is tried
 _EXPLAINED = 0.34  # the most that the rim may cost on average
+_APART = 8  # cells: parts of a mask with twice this between them may lie on different surfaces
 _KEEP = 0.1  # the cost for a pixel to leave its cell's surface
 
 
@@ -37,13 +38,15 @@ class Depth(NamedTuple):
         return _nearness_at(self.planes.reshape(-1, 3), self.owners, points)
 
     def in_front_of(self, marked: np.ndarray) -> np.ndarray:
-        """(h, w) bool: the cells that are nearer than the surface of the closest of the (h, w) `marked` ones."""
-        _, labels = cv2.distanceTransformWithLabels(
-            (~marked).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-        )
-        own, closest = np.arange(marked.size).reshape(marked.shape), np.flatnonzero(marked)[labels - 1]
-        ours, theirs = nearness_on(self.planes, np.stack([own, closest]), all_centres(marked.shape, CELL))
-        return ours > theirs + SAME
+        """(h, w) bool: the cells that are nearer than the typical plane of the closest part of an (h, w) mask."""
+        count, parts = cv2.connectedComponents(widen(marked, _APART).view(np.uint8))
+        typical, points = np.zeros((count, 3), np.float32), all_centres(marked.shape, CELL)
+        for part in range(1, count):
+            planes, at = self.planes[inside := marked & (parts == part)], points[inside]
+            typical[part, :2] = np.median(planes[:, :2], 0)
+            typical[part, 2] = np.median(((planes[:, :2] - typical[part, :2]) * at).sum(1) + planes[:, 2])
+        gap = self.planes - typical[parts.take(closest_of(marked))]
+        return (gap[..., :2] * points).sum(2) + gap[..., 2] > SAME
 
 
 def solve_depth(rig: Rig, middle: int, cameras: Cameras, numbers: list[int], wanted: np.ndarray) -> Depth | None:
@@ -102,8 +105,8 @@ def _views(rig: Rig, middle: int, cameras: Cameras, numbers: list[int]) -> Views
 
 def _continued(nearness: np.ndarray) -> np.ndarray:
     """(h, w) without NaN. What no frame sees was hidden by something, so it goes on from the farthest surface by it."""
-    for _ in range(_UNSEEN // 4):
-        farthest = cv2.erode(np.nan_to_num(nearness, nan=1e9), np.ones((9, 9)))
+    for _ in range(_UNSEEN // 4):  # further across than down, where one surface's own nearness changes most
+        farthest = cv2.erode(np.nan_to_num(nearness, nan=1e9), np.ones((9, 2 * _UNSEEN + 1)))
         nearness = np.where(np.isnan(nearness) & (farthest < 1e9), farthest, nearness)
     return spread(nearness[..., None], np.isfinite(nearness).astype(np.float32))[..., 0]
 

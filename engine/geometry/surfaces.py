@@ -134,6 +134,8 @@ def _cost_at(
         if count == _MOST:
             break
 
+    if count == 0 and nearness > views.front[cell[0], cell[1], 0] + SAME:  # a near surface must be seen to be believed
+        cost += _BEHIND
     # Frames that are close together agree at any depth, so their word counts for little.
     mismatch, weight = _UNSURE * _PRIOR, _PRIOR
     alike = _FEATURES * (_ALIKE + _ALIASING * contrast / np.float32(9 * max(count, 1)))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from cleanplate.engine.core.colour import colour_channels
-from cleanplate.engine.core.grid import Window
+from cleanplate.engine.core.grid import Window, closest_of
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.pmbp.grid import grid_of
 from cleanplate.engine.pmbp.kernels import in_threads
@@ -92,8 +92,5 @@ def _sources(
     u = np.clip(x + offsets[y, x, 0].astype(int), 0, usable.shape[1] - 1)
     v = np.clip(y + offsets[y, x, 1].astype(int), 0, usable.shape[0] - 1)
     if not usable[v, u].all():
-        _, nearest = cv2.distanceTransformWithLabels(
-            (~usable).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-        )
-        v, u = np.argwhere(usable)[nearest[v, u] - 1].T
+        v, u = np.divmod(closest_of(usable)[v, u], usable.shape[1])
     return np.stack([u, v]) + _corner(window)

@@ -65,3 +65,29 @@ def test_a_wire_that_runs_off_an_interlaced_frame_is_filled_from_its_rim(monkeyp
     truth, wire = texture(SIZE) * np.float32(ripples)[:, None, :, None], np.zeros(SIZE, bool)
     wire[:, 50:56] = True
     assert error(inpaint(with_object(truth, wire), wire), truth, wire) < 0.4
+
+
+def test_blur_follows_a_focus_that_changes_across_the_hole():
+    size, count = (200, 240), 9
+    sharp, mattes = (
+        film(texture((260, 320)), [(10 + 2 * time, 10) for time in range(count)], size),
+        np.zeros((count, *size), bool),
+    )
+    for time, matte in enumerate(mattes):
+        matte[30:170, 30 + 18 * time : 60 + 18 * time] = True
+    truth = sharp.copy()
+    truth[4, 100:] = cv2.GaussianBlur(sharp[4], (0, 0), 1.6)[100:]
+    result = inpaint(with_object(truth, mattes), mattes)[4]
+    above, below = (mattes[4] & (abs(np.arange(200) - row) < 20)[:, None] for row in (50, 150))
+    mismatch = error(sharp[4], truth[4], below)
+    assert error(result, truth[4], below) < 0.5 * mismatch and error(result, truth[4], above) < 0.3 * mismatch
+
+
+def test_a_sharp_frame_is_filled_from_a_far_sharp_one_before_near_soft_ones():
+    count = 17
+    sharp, mattes = film(blocks(0), [(10, 10)] * count, SIZE), np.zeros((count, *SIZE), bool)
+    mattes[0, 30:70, 30:70] = mattes[1:, 30:70, 100:140] = True
+    truth = sharp.copy()
+    truth[1:12] = [cv2.GaussianBlur(frame, (0, 0), 2) for frame in sharp[1:12]]
+    fill = Remover(Shot(range(count), SIZE, ArrayClip(with_object(truth, mattes)), ArrayClip(mattes))).fill(0)
+    assert (fill.source[:, 2] >= 12).mean() > 0.95

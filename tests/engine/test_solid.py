@@ -8,7 +8,9 @@ from solid_scenes import FRAMES, SIZE, solid_set, walker
 from cleanplate.engine import Remover, Settings, Shot
 from cleanplate.engine.arrays import ArrayClip
 from cleanplate.engine.geometry.bundle import adjust
+from cleanplate.engine.geometry.depth import Depth
 from cleanplate.engine.geometry.rig import Rig
+from cleanplate.engine.geometry.visibility import obstructed
 
 MIDDLE = 8
 
@@ -24,9 +26,10 @@ def rig_of(truth):
     return Rig(engine.filler.frames, engine.motion)
 
 
-def fill_error(truth, frame=MIDDLE, **settings):
-    remover(truth, **settings).fill(frame).paste(result := truth[frame].copy())
-    return error(result, truth[frame], walker()[frame])
+def fill_error(truth, frames=(4, 8, 12), **settings):
+    result = truth.copy()
+    remover(truth, **settings).run(frames, lambda fill: fill.paste(result[fill.frame]))
+    return np.mean([error(result[frame], truth[frame], walker()[frame]) for frame in frames])
 
 
 @pytest.mark.parametrize("move", [(0.02, 0, 0), (0, 0, 0.02)], ids=["across", "forwards"])
@@ -73,3 +76,28 @@ def test_a_frame_is_the_same_alone_as_in_a_run():
     truth, fills = solid_set()[0], {}
     remover(truth).run(range(2, 7), lambda fill: fills.update({fill.frame: fill}))
     assert np.array_equal(remover(truth).fill(5).pixels, fills[5].pixels)
+
+
+def test_a_solved_surface_covers_what_lands_behind_it_where_the_frames_own_depth_is_unknown():
+    unknown, near = np.full((20, 20, 2), np.nan, np.float32), np.float32([[10, 10, 3]])
+    landed = np.float32([[10, 10, 1], [10, 10, 3], [30, 10, 1]])
+    assert obstructed(landed, near, unknown)[0].tolist() == [True, False, False]
+
+
+def test_what_stands_in_front_of_a_slanted_surface_is_told_from_that_surface():
+    planes, marked = np.tile(np.float32([0, 0.1, 0]), (20, 20, 1)), np.zeros((20, 20), bool)
+    planes[:, :6, 2], marked[8:12, 6:9] = 2, True
+    assert np.array_equal(Depth(planes, None, None).in_front_of(marked), planes[..., 2] == 2)
+
+
+def test_a_strip_of_wall_between_two_cards_is_invented_from_the_wall():
+    truth, depths = solid_set()
+    truth = truth * np.where(depths[..., None] == 12, np.float32([0.3, 0.3, 1]), np.float32([1, 0.3, 0.3]))
+    mattes = np.zeros(depths.shape, bool)
+    for time, matte in enumerate(mattes):  # it keeps to the wall, just beside a card
+        matte[50:110, 108 - round(1.5 * (time - MIDDLE)) :][:, :45] = True
+    shot = Shot(range(FRAMES), SIZE, ArrayClip(with_object(truth, mattes)), ArrayClip(mattes))
+    fills = [Remover(shot, Settings(grow=0, motion=motion)).fill(MIDDLE) for motion in ("auto", "dense")]
+    on_wall = (fill.pixels[depths[MIDDLE, fill.rows, fill.columns] == 12] for fill in fills)
+    red, red_without_depth = ((pixels[:, 0] > pixels[:, 2]).mean() for pixels in on_wall)
+    assert fills[0].synthesis.sum() > 500 and red < 0.5 * red_without_depth

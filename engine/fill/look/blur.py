@@ -1,141 +1,125 @@
-"""Give a proposal the frame's motion blur and defocus, where it has less.
+"""Give a proposal the frame's motion blur and defocus.
 
-The difference is taken as a Gaussian, which multiplies the power at each frequency by a known factor. It is fitted to
-the spectra of the same patches round the hole in both pictures, so it does not matter if they are a little out of line.
+The difference is taken as a Gaussian. Its shape is fitted round the whole hole, and its size then varies from place to
+place, as focus does with depth. A source that has too much already is sharpened a little, and counts for less.
 """
 
-from collections.abc import Iterable
-from functools import partial
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
 from cleanplate.engine.core.grid import CELL
-from cleanplate.engine.core.sampling import look_up
+from cleanplate.engine.core.sampling import blur_listed, look_up
 from cleanplate.engine.fill.hole import Hole
-from cleanplate.engine.fill.proposal import Proposal, Sampler
+from cleanplate.engine.fill.look.sharpness import BLOCK, measure_sharpness, normal_equations
+from cleanplate.engine.fill.proposal import Blur, Proposal, Sampler
 from cleanplate.engine.runtime.frames import Frames
 
-_SIDE = 16  # proxy pixels across a patch
-_MARGIN = 6  # more on each side, for a trial blur to draw on
-_PATCHES, _FEWEST = 32, 6
-_SLIGHT = 0.25  # proxy pixels squared: a variance that resampling alone may give
-_SHARPER = 1.1  # in squared steps, for the fit to be worth making
-_UNDERSTATED = 1.7  # a further blur, over what the window shows of it
+_PLACES, _ROUNDS = 800, 4
+_SLIGHT = np.float32(0.25)  # proxy pixels squared: a variance that resampling alone may give
+_NO_SHAPE, _NO_CHANGE = np.diag([0.3, 0.6, 0.3]), 0.003  # priors: that it is round, and the same all over
+_REACH = 5, 1.7  # blocks across and down that its size is pooled over. On level ground, depth changes down the picture
 _MOST_TAPS = 16
-_WINDOW = np.outer(*[np.hanning(_SIDE + 2)[1:-1]] * 2).astype(np.float32)
-_ACROSS, _DOWN = (2 * np.pi * each.ravel() for each in np.meshgrid(np.fft.rfftfreq(_SIDE), np.fft.fftfreq(_SIDE)))
-_SQUARES = np.square(_ACROSS) + np.square(_DOWN)
-_TERMS = np.stack([_ACROSS**2, 2 * _ACROSS * _DOWN, _DOWN**2, np.ones_like(_DOWN)], 1)
+_SHARPENING = 0.22  # of the second difference, at 1.5 standard deviations
 
 
 class BlurMatcher:
     """For one hole."""
 
     def __init__(self, frames: Frames, hole: Hole) -> None:
-        self._frames, self._hole, cells = frames, hole, hole.cells
-        proxy, probes = frames.proxy(hole.frame), cells.probes
-        clearance = proxy.cells[cells.rows[probes], cells.columns[probes], -1]
-        clear = probes[(clearance > _SIDE / CELL / 1.4) & (clearance < 2 * _SIDE / CELL)]
-        self._cells = clear[:: len(clear) // _PATCHES + 1]
-        self._own = self._patches(proxy.grey, cells.centres[self._cells])
-        self._power = _power(self._own)
+        self._frames, self._hole, self._step = frames, hole, BLOCK * frames.grid.scale
+        self._fitted = WeakKeyDictionary[Sampler, Blur | None]()  # a sampler may hold this matcher
 
-    def matched(self, proposal: Proposal) -> Proposal:
-        if proposal.frame == self._hole.frame or len(self._cells) < _FEWEST:
-            return proposal
-        proxy, grid = proposal.proxy or self._frames.proxy(proposal.frame), self._frames.grid
-        theirs = self._patches(proxy.grey, proposal.points[self._cells])
-        both = np.isfinite(theirs[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN].sum((1, 2)) + self._power[:, 0])
-        if both.sum() < _FEWEST or _steps(theirs[both]) < _SHARPER * _steps(self._own[both]):
-            return proposal
-        if (taps := _taps(_fit(self._power[both], theirs[both]), grid.scale)) is None:
-            return proposal
-        colours = proposal.colours
-        if proposal.proxy:  # so that the check sees it as it will be
-            seen = _mean(look_up(proxy.cells, grid.cell, proposal.points + tap, on_screen=True) for tap in taps)[:, :-1]
-            colours = np.where(np.isfinite(colours + seen), seen, colours)
-        return proposal._replace(sample=partial(_sample, proposal.sample, taps), colours=colours, grain=1 / len(taps))
+    def lacking(self, proposal: Proposal) -> Blur | None:
+        """None where the two are alike."""
+        if proposal.sample not in self._fitted:
+            self._fitted[proposal.sample] = None if proposal.frame == self._hole.frame else self._fit(proposal)
+        return self._fitted[proposal.sample]
 
-    def _patches(self, grey: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """(P, side, side) with their margins, at (P, 2) x, y; NaN for one that is not all on screen."""
-        side = _SIDE + 2 * _MARGIN
-        corners = np.rint(points / self._frames.grid.scale - side / 2).clip(-1, grey.size).astype(int)
-        inside = ((corners >= 0) & (corners <= np.array(grey.shape[::-1]) - side)).all(1)
-        patches = np.full((len(points), side, side), np.nan, np.float32)
-        if inside.any():
-            patches[inside] = np.lib.stride_tricks.sliding_window_view(grey, (side, side))[*corners[inside].T[::-1]]
-        return patches
+    @cached_property
+    def _own(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (P,) cells round the hole that it is measured at, and the frame's measures there."""
+        cells = self._hole.cells
+        found = self._measures(self._hole.frame, cells.centres.take(cells.probes, 0))
+        clear = np.flatnonzero(np.isfinite(found[:, 0]))
+        clear = clear[:: len(clear) // _PLACES + 1]
+        return cells.probes[clear], found.take(clear, 0)
 
+    def _measures(self, frame: int, points: np.ndarray) -> np.ndarray:
+        frames = self._frames
+        kept = frames.cache.get(("sharpness", frame), lambda: {"blocks": measure_sharpness(frames.proxy(frame).grey)})
+        return look_up(kept["blocks"], self._step, points, on_screen=True)
 
-def _steps(patches: np.ndarray) -> float:
-    """The sum of the squared steps between their pixels."""
-    inner = patches[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-    return float(np.square(np.diff(inner, axis=1)).sum() + np.square(np.diff(inner, axis=2)).sum())
-
-
-def _power(patches: np.ndarray) -> np.ndarray:
-    """(P, frequencies)."""
-    inner = patches[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN] * _WINDOW
-    inner -= _WINDOW * inner.sum((1, 2), keepdims=True) / _WINDOW.sum()
-    return np.square(np.abs(np.fft.rfft2(inner))).reshape(len(patches), len(_SQUARES))
+    def _fit(self, proposal: Proposal) -> Blur | None:
+        (places, ours), cells, shape = self._own, self._hole.cells, np.zeros(3, np.float32)
+        theirs = self._measures(proposal.frame, proposal.points.take(places, 0))
+        blocks = tuple(axis // (BLOCK // CELL) for axis in np.divmod(cells.places[places], cells.box.shape[1]))
+        sizes = np.zeros([-(-side * CELL // BLOCK) for side in cells.box.shape], np.float32)
+        prior = np.float32(_NO_CHANGE * (len(places) + 1) / (len(cells.probes) + 1))
+        # The sizes go first, or detail that runs one way at one depth would pass for blur that runs one way.
+        for _ in range(_ROUNDS):
+            local = normal_equations(ours, theirs, shape, sizes[blocks])[1]
+            sums, (weight, total) = np.zeros((*sizes.shape, 2), np.float32), local.sum(0)
+            sums[blocks] = local
+            pooled = cv2.GaussianBlur(sums, (0, 0), _REACH[0], sigmaY=_REACH[1], borderType=cv2.BORDER_CONSTANT)
+            sizes = (pooled[..., 1] + prior * total / (weight + np.float32(0.3))) / (pooled[..., 0] + prior)
+            system = normal_equations(ours, theirs, shape, sizes[blocks])[0]
+            shape += np.linalg.solve(system[:, :3] + _NO_SHAPE, system[:, 3] - _NO_SHAPE @ shape)
+            variances, axes = np.linalg.eigh(shape[[[0, 1], [1, 2]]])
+            if max(variances[1] + sizes.max(), -variances[0] - sizes.min()) < 1.2 * _SLIGHT:
+                return None
+        at = cells.centres - np.array([cells.columns.min(), cells.rows[0]], np.float32) * cells.step
+        variances = variances[:, None] + look_up(sizes[..., None], self._step, at).T
+        return Blur(axes.T, variances - _SLIGHT**2 * variances / np.maximum(np.square(variances), _SLIGHT**2))
 
 
-def _fit(ours: np.ndarray, patches: np.ndarray) -> np.ndarray:
-    """The covariance of the blur that gives the patches our power. A small window understates a large blur, so that is
-    tried on them, and what is left is added.
+def with_blur(hole: Hole, proposal: Proposal, blur: Blur) -> Proposal:
+    """Its cells are blurred at once, so that the check sees it as it will be."""
+    colours, wanted = proposal.colours, np.maximum(blur.variances, 0).mean(0) / (CELL * CELL)
+    for wide, added in (False, 0.5), (True, 2):  # cells squared
+        if wanted.max() > 0.1:
+            change = blur_listed(colours, hole.beside, wide) - colours
+            colours = colours + np.clip(wanted / added, 0, 1)[:, None] * change
+        wanted = wanted - added
+    return proposal._replace(blur=blur, colours=colours)
+
+
+def through_blur(
+    sampler: Sampler, points: np.ndarray, values: np.ndarray, axes: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
+    """Change the (M, C) values that were sampled at (M, 2) x, y by (M, 2) variances along the axes, in place.
+
+    Gives the (M,) share of their grain's variance that is left.
     """
-    covariance, offsets = _covariance(ours, _power(patches)), np.indices((2 * _MARGIN + 1,) * 2)[::-1] - _MARGIN
-    for _ in range(3):
-        variances, axes = np.linalg.eigh(covariance)
-        if variances[1] < 2 * _SLIGHT:
-            break
-        variances = np.maximum(variances, 0.1)
-        kernel = np.exp(-0.5 * (np.square(offsets.T @ axes) / variances).sum(2)).T
-        known = np.isfinite(stacked := patches.reshape(-1, patches.shape[2]))
-        total, weight = (
-            cv2.filter2D(each, -1, kernel) for each in (np.where(known, stacked, 0), known.astype(np.float32))
-        )
-        blurred = (total / np.maximum(weight, 1e-6)).reshape(patches.shape)
-        covariance = axes * variances @ axes.T + _UNDERSTATED * _covariance(ours, _power(blurred))
-    return covariance
+    grain, spreads = np.ones(len(points), np.float32), np.sqrt(np.maximum(variances, 0))
+    if len(chosen := np.flatnonzero(spreads[:, 1] > 0.35)):
+        sizes = spreads.take(chosen, 0)
+        taps = _taps(*sizes.max(0))
+        values[chosen] = _mean(sampler, points.take(chosen, 0), values.take(chosen, 0), (taps[:, None] * sizes) @ axes)
+        area = np.sqrt((1 + 12 * sizes[:, 0] ** 2) * (1 + 12 * sizes[:, 1] ** 2))
+        grain[chosen] = 1 / np.minimum(area, len(taps))
+    for axis, variance in zip(axes, variances.T, strict=True):
+        if len(chosen := np.flatnonzero(variance < -0.5)):
+            own, offsets = values.take(chosen, 0), 1.5 * np.sqrt(-variance[chosen, None]) * axis
+            around = _mean(sampler, points.take(chosen, 0), own, np.stack([offsets, -offsets]))
+            change = 2 * _SHARPENING * (own - around)
+            values[chosen] = own + change.clip(-0.3 * np.abs(own), 0.3 * np.abs(own))  # or a highlight would ring black
+            grain[chosen] *= (1 + 2 * _SHARPENING) ** 2 + 2 * _SHARPENING**2
+    return grain
 
 
-def _covariance(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """(2, 2) in proxy pixels squared, of the blur that gives their (P, frequencies) power the shape of ours."""
-    even = 1 / (ours.sum(1) + theirs.sum(1) + np.float32(1e-3))  # or one bright edge would decide
-    power = np.stack([even @ ours, even @ theirs]) + 1e-12
-    grain = np.median(power[:, _SQUARES > 6], 1, keepdims=True)
-    above = np.maximum(power - grain, 0.1 * power)
-    # A frequency counts if both stand clear of the grain there, and less once one has lost most of it.
-    weight = np.square((1 - 4 * grain / power).min(0).clip(0)) * np.sqrt(above.min(0) / above.max(0))
-    rows = _TERMS.T * weight * (_SQUARES > 0) / (_SQUARES + 0.3)
-    xx, xy, yy, _ = np.linalg.solve(rows @ _TERMS + np.diag([0.02, 0.04, 0.02, 5]), rows @ np.log(above[1] / above[0]))
-    return np.array([[xx, xy], [xy, yy]])
-
-
-def _taps(covariance: np.ndarray, scale: int) -> np.ndarray | None:
-    """(K, 2) offsets in plate pixels, spread evenly over an ellipse with the positive part of that covariance."""
-    variances, axes = np.linalg.eigh(covariance)
-    narrow, wide = np.sqrt(np.maximum(variances - _SLIGHT**2 / np.maximum(variances, _SLIGHT), 0)) * scale
-    if wide < 0.4:
-        return None
+def _taps(narrow: float, wide: float) -> np.ndarray:
+    """(K, 2) offsets of unit variance, spread evenly over a disc: enough for those standard deviations in pixels."""
     count = min(int(3 + 1.5 * wide * (1 + 1.5 * narrow)), _MOST_TAPS)
     along = np.linspace(-1, 1, count)
     across = (np.arange(count) * 0.618 % 1 - 0.5) * np.sqrt(1.2 - along**2)
-    across -= np.polyval(np.polyfit(along, across, 1), along)
-    return (np.stack([narrow * across / across.std(), wide * along / along.std()], 1) @ axes.T).astype(np.float32)
+    across -= across.mean() + along * (along @ across) / (along @ along)
+    return np.stack([across / across.std(), along / along.std()], 1, dtype=np.float32)
 
 
-def _sample(sampler: Sampler, taps: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values, origin = sampler(points)
-    blurred = _mean(sampler(points + tap)[0] for tap in taps)
-    return np.where(np.isfinite(values + blurred), blurred, values), origin
-
-
-def _mean(samples: Iterable[np.ndarray]) -> np.ndarray:
-    """Of those that are not NaN."""
-    total = count = np.zeros(1, np.float32)
-    for values in samples:
-        total, count = total + np.where(known := np.isfinite(values), values, 0), count + known
-    return np.where(count > 0, total, np.nan) / np.maximum(count, 1)
+def _mean(sampler: Sampler, points: np.ndarray, own: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """(M, C) over (K, M, 2) offsets from the points. Where one is hidden, the point's `own` value stands in."""
+    values = sampler((points + offsets).reshape(-1, 2))[0].reshape(len(offsets), *own.shape)
+    return np.where(np.isnan(values), own, values).mean(0) + 0 * own

@@ -20,7 +20,7 @@ def soften_edges(region: Region, pulled: list[Proposal], levels: np.ndarray, pat
     if not is_edge.any():
         return
     both = blur_listed(np.column_stack([levels, is_edge]), beside, False)
-    both = blur_listed(both, beside, scale > 2) if scale > 1 else both
+    both = blur_listed(both, beside, False) if scale > 1 else both
     share = np.minimum(2 * both[:, -1], 1) * region.enlarge(np.sum([share for _, share in solid], 0)[:, None])[:, 0]
     levels += share[:, None] * (both[:, :-1] - levels)
     patchwork.grain[:] *= 1 - 0.9 * share

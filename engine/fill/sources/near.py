@@ -19,6 +19,7 @@ from cleanplate.engine.runtime.frames import Frames
 
 _CLEAR, _FAR = 2, 12  # cells from the matte for a view to count; the last must be out of the object's shadow too
 _MOST_DOUBT = 3  # cells; a track that may be further off would smear
+_SOFT = 1  # proxy pixels squared of blur that the frame does not have
 _DENSE = 3  # sources at each spacing
 
 
@@ -47,8 +48,10 @@ class NearFrames:
             shown = seen.shown
             if is_regular and (shown & (wanting > 0)).any():
                 regular.append(seen)
-                views += shown
-                wanting -= shown & ((seen.clearance > _FAR) | ((wanting > 1) & (seen.clearance > _CLEAR)))
+                # A blurred view does not end the search for a sharp one.
+                counts = shown & (blur.excess < _SOFT) if (blur := search.blur(seen)) else shown
+                views += counts
+                wanting -= counts & ((seen.clearance > _FAR) | ((wanting > 1) & (seen.clearance > _CLEAR)))
             elif (unseen & shown).any():
                 spare.append(seen)
             unseen &= ~shown

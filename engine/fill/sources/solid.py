@@ -60,10 +60,13 @@ class SolidSet:
         return found
 
     def track(self, other: int) -> np.ndarray | None:
-        """The cells' track in another frame; None where no depth is known, or the cameras do not reach."""
+        """The cells' track in another frame, off screen for those that it covers. None where no depth is known, or
+        the cameras do not reach.
+        """
         if not (solved := self._solved) or other not in solved.cameras.frames:
             return None
-        return start_track(self._to_plate(self._landed(solved, other)[:, :2]))
+        landed, covered, _ = self._landed(solved, other)
+        return start_track(np.where(covered[:, None], np.float32(_OFF_SCREEN), landed))
 
     @cached_property
     def _solved(self) -> _Solved | None:
@@ -104,16 +107,17 @@ class SolidSet:
 
     def _offer(self, solved: _Solved, other: int) -> tuple[Proposal, np.ndarray]:
         """What a frame shows that nothing nearer covers, and the (n,) cells that lie well clear of anything nearer."""
-        landed, rig = self._landed(solved, other), self._rig
-        solid = solved.cameras.carry(solved.solid[:, :2], solved.solid[:, 2], self._hole.frame, other)
-        covered, beside = obstructed(landed, solid, rig.nearness(solved.middle, other))
-        seen = from_frame(rig.frames, other, start_track(self._to_plate(landed[:, :2])))
+        landed, covered, beside = self._landed(solved, other)
+        seen = from_frame(self._rig.frames, other, start_track(landed))
         seen.hide(covered)
         return seen, ~beside
 
-    def _landed(self, solved: _Solved, other: int) -> np.ndarray:
-        """The cells' (n, 3) x, y and nearness in another frame, in proxy pixels."""
-        return solved.cameras.carry(solved.centres[:, :2], solved.centres[:, 2], self._hole.frame, other)
+    def _landed(self, solved: _Solved, other: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cells' (n, 2) x, y in another frame, and then as `obstructed` gives them."""
+        frame, points = self._hole.frame, (solved.centres, solved.solid)
+        landed, solid = (solved.cameras.carry(each[:, :2], each[:, 2], frame, other) for each in points)
+        covered, beside = obstructed(landed, solid, self._rig.nearness(solved.middle, other))
+        return self._to_plate(landed[:, :2]), covered & (other != frame), beside
 
     def _warp(self, solved: _Solved, other: int, shown: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Beside an edge, a pixel on the surface that the frame does not show must not be taken with the other's."""
