@@ -12,7 +12,7 @@ from cleanplate.engine.core.sampling import is_on_screen, value_at
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.flow.step import DOUBT
 from cleanplate.engine.geometry.depth import Depth
-from cleanplate.engine.runtime.frames import Frames, Proxy
+from cleanplate.engine.runtime.frames import Frames
 
 # From (M, 2) x, y to (M, C) plate values with NaN for none, and their (M, 4) origin: x, y, frame, share invented.
 type Sampler = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -53,7 +53,6 @@ class Proposal(NamedTuple):
     pasted: bool = False  # its edge is part of the picture, as a painted patch's is, and is not blended away
     grain: float = 1.0  # the share of a frame's grain variance that its pixels hold
     blur: Blur | None = None
-    proxy: Proxy | None = None  # of its frame, if it shows that as it is
     warp: Callable[[np.ndarray], np.ndarray] | None = None  # `points` for any (M, 2) pixels, where they jump at edges
     depth: Depth | None = None  # that `warp` goes through
     settles: np.ndarray | None = None  # (n,) bool: cells that later sources are kept out of. They are asked for others
@@ -84,9 +83,8 @@ class Source(Protocol):
 
 def from_frame(frames: Frames, frame: int, track: np.ndarray, kind: Kind = Kind.BACKGROUND) -> Proposal:
     """What a frame of the plate shows at a track."""
-    proxy = frames.proxy(frame)
-    points, doubt, colours, clearance = read_cells(proxy.cells, frames.grid.cell, track)
-    return Proposal(kind, frame, partial(_sample_plate, frames, frame), points, doubt, colours, clearance, proxy=proxy)
+    points, doubt, colours, clearance = read_cells(frames.proxy(frame).cells, frames.grid.cell, track)
+    return Proposal(kind, frame, partial(_sample_plate, frames, frame), points, doubt, colours, clearance)
 
 
 @kernel

@@ -30,7 +30,10 @@ class Tracker:
 
     def track(self, points: np.ndarray, frame: int, other: int, *, skipping: bool = False) -> np.ndarray | None:
         """Their track in another frame; None beyond a cut. With `skipping`, leaps read no frame between their ends."""
-        track = start_track(points)
+        return self.onward(start_track(points), frame, other, skipping=skipping)
+
+    def onward(self, track: np.ndarray, frame: int, other: int, *, skipping: bool = False) -> np.ndarray | None:
+        """The same for a track that has come as far as `frame`."""
         for start, end in pairwise(stops(frame, other, self.shortest_leap)):
             if abs(end - start) < self.shortest_leap:
                 if len(steps := list(self.motion.steps(start, 1 if end > start else -1, end))) < abs(end - start):

@@ -71,7 +71,7 @@ def plan_memory(size: tuple[int, int], settings: Settings, stored: bool) -> Budg
         (0 if stored else 450 * _MEGABYTE) + _PROXY_BYTES * proxy_pixels + 16 * pixels,
     )
     tiles, room = (
-        min(50 * _MEGABYTE + 120 * pixels, 150 * _MEGABYTE + 80 * pixels, 2150 * _MEGABYTE),
+        min(50 * _MEGABYTE + 200 * pixels, 150 * _MEGABYTE + 80 * pixels, 2150 * _MEGABYTE),
         Room(pixels, settings),
     )
     if settings.memory is None:

@@ -15,7 +15,7 @@ from cleanplate.engine.errors import Cancelled
 Progress = Callable[[int, int], None]  # steps done, and steps in all
 Cancel = Callable[[], bool]
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _watcher: ContextVar[Callable[[int | None], None]] = ContextVar("watcher", default=lambda _frame: None)
 
 
@@ -24,9 +24,13 @@ def cores() -> int:
 
 
 def share_one_heap() -> None:
-    """For a process of our own. glibc's heap for each thread strands freed frames: 500 MB of them at 2K."""
+    """For a process of our own. glibc's heap for each thread strands freed frames: 500 MB of them at 2K.
+
+    Even one heap is left full of holes by whole pictures, so those are mapped apart.
+    """
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        for option, value in (_M_ARENA_MAX, 1), (_M_MMAP_THRESHOLD, 4 << 20), (_M_TRIM_THRESHOLD, 64 << 20):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def checkpoint(analysed: int | None = None) -> None:

@@ -14,7 +14,7 @@ from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.core.spans import NEAR, stops
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.fill.proposal import Proposal, Search, from_frame
-from cleanplate.engine.flow.step import COVERED, DOUBT
+from cleanplate.engine.flow.step import COVERED, DOUBT, start_track
 from cleanplate.engine.flow.tracker import Tracker
 from cleanplate.engine.runtime.cache import Cache
 from cleanplate.engine.runtime.frames import Frames
@@ -33,38 +33,42 @@ class FarFrames:
     cache: Cache
 
     def __call__(self, hole: Hole, wanted: np.ndarray, search: Search) -> list[Proposal]:
-        frame, points, wanted, found = hole.frame, hole.cells.centres, wanted.copy(), []
-        paths = (stops(frame, end, self.tracker.shortest_leap) for end in (search.window[0], search.window[-1]))
-        leaps = [ends for path in paths for ends in pairwise(path) if abs(ends[1] - frame) > NEAR]
-        for start, end in sorted(leaps, key=lambda ends: abs(ends[0] - frame)):
+        paths = (stops(hole.frame, end, self.tracker.shortest_leap) for end in (search.window[0], search.window[-1]))
+        leaps = sorted((ends for path in paths for ends in pairwise(path)), key=lambda ends: abs(ends[0] - hole.frame))
+        tracks: dict[int, np.ndarray | None] = {hole.frame: start_track(hole.cells.centres)}
+        before, wanted, found = {end: start for start, end in leaps}, wanted.copy(), []
+        for start, end in leaps:
             if not wanted.any():
                 break
-            sighted = self._sighted(points.compress(wanted, 0), frame, start, end, search)
-            others, votes = np.unique(sighted, return_counts=True)
+            if start not in tracks:
+                last = tracks[before[start]]
+                tracks[start] = None if last is None else self.tracker.onward(last, before[start], start)
+            if (track := tracks[start]) is None or abs(end - hole.frame) <= NEAR:
+                continue
+            others, votes = np.unique(self._sighted(track.compress(wanted, 0), start, end, search), return_counts=True)
             for other in others[np.argsort(-votes * (others != _UNSEEN), stable=True)[:_MOST]].tolist():
                 # The few cells that are wanted go first, since most of these frames turn out not to show them.
-                glimpse = other != _UNSEEN and self._view(points.compress(wanted, 0), frame, other)
-                if glimpse and glimpse.shown.any() and (seen := self._view(points, frame, other)):
+                glimpse = other != _UNSEEN and self._view(track.compress(wanted, 0), start, other)
+                if glimpse and glimpse.shown.any() and (seen := self._view(track, start, other)):
                     found.append(seen)
                     wanted &= ~seen.shown
         return found
 
-    def _view(self, points: np.ndarray, frame: int, other: int) -> Proposal | None:
-        if (track := self.tracker.track(points, frame, other)) is None:
+    def _view(self, start: np.ndarray, frame: int, other: int) -> Proposal | None:
+        if (track := self.tracker.onward(start, frame, other)) is None:
             return None
         seen = from_frame(self.frames, other, track)
         seen.hide(seen.doubt > _MOST_DOUBT * self.frames.grid.cell)
         return seen
 
-    def _sighted(self, points: np.ndarray, frame: int, start: int, end: int, search: Search) -> np.ndarray:
-        """(N,) a frame from `start` to `end` that shows each of a frame's (N, 2) points, or _UNSEEN."""
-        grid, sighted = self.frames.grid, np.full(len(points), _UNSEEN, np.int32)
-        if (track := self.tracker.track(points, frame, start)) is not None:
-            inside = ((track[:, :2] >= 0) & (track[:, :2] < grid.size[::-1])).all(1)
-            if (inside := inside & (track[:, DOUBT] <= _MOST_DOUBT * grid.cell)).any():
-                columns, rows = (track[inside, :2] // grid.cell).astype(int).T
-                arrays = self.cache.get(("sightings", start, end), lambda: self._sightings(start, end, search))
-                sighted[inside] = arrays["frames"][rows, columns]
+    def _sighted(self, track: np.ndarray, start: int, end: int, search: Search) -> np.ndarray:
+        """(N,) a frame from `start` to `end` that shows each point of a track in `start`, or _UNSEEN."""
+        grid, sighted = self.frames.grid, np.full(len(track), _UNSEEN, np.int32)
+        inside = ((track[:, :2] >= 0) & (track[:, :2] < grid.size[::-1])).all(1)
+        if (inside := inside & (track[:, DOUBT] <= _MOST_DOUBT * grid.cell)).any():
+            columns, rows = (track[inside, :2] // grid.cell).astype(int).T
+            arrays = self.cache.get(("sightings", start, end), lambda: self._sightings(start, end, search))
+            sighted[inside] = arrays["frames"][rows, columns]
         return sighted
 
     def _sightings(self, start: int, end: int, search: Search) -> Arrays:
@@ -73,8 +77,9 @@ class FarFrames:
         points = centres(rows, columns, grid.cell)
         if abs(end - start) > self.tracker.shortest_leap:
             middle = (start + end) // 2
-            sighted = self._sighted(points, start, start, middle, search)
-            sighted[sighted == _UNSEEN] = self._sighted(points[sighted == _UNSEEN], start, middle, end, search)
+            sighted = self._sighted(start_track(points), start, middle, search)
+            if (track := self.tracker.track(points[unseen := sighted == _UNSEEN], start, middle)) is not None:
+                sighted[unseen] = self._sighted(track, middle, end, search)
         else:
             sighted = self._walked(points, start, end, search)
         return {"frames": sighted.reshape(grid.blocks(grid.cell))}

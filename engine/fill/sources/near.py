@@ -32,7 +32,7 @@ class NearFrames:
     def __call__(self, hole: Hole, wanted: np.ndarray, search: Search) -> list[Proposal]:
         window = common(around(hole.frame, NEAR), search.window)
         found = [each for end in (window[0], window[-1]) for each in self._towards(hole, wanted, search, end)]
-        return without_drift(hole.cells, found, hole.frame, self.effort.drift_details)
+        return without_drift(self.frames, hole.cells, found, hole.frame, self.effort.drift_details)
 
     def _towards(self, hole: Hole, wanted: np.ndarray, search: Search, end: int) -> list[Proposal]:
         wanting = wanted * np.int8(self.effort.views)  # how many more views each cell can use
