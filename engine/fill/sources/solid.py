@@ -17,7 +17,7 @@ from cleanplate.engine.geometry.visibility import obstructed
 
 _CLEAR = 2  # cells from the matte for a view to count
 _WITNESSES, _SAMPLES = 4, 150  # views each way that the solve can use; and the cells that are asked if they have them
-_SURE = 0.35  # the most that a cell's depth may cost for other sources to be kept out of it
+_SURE = 0.5  # the most that a cell's depth may cost for other sources to be kept out of it
 _OBSTACLES = 12  # cells round the hole from which something may move in front of it
 _DOUBT = 1.5  # proxy pixels, at a cost of 1
 _OFF_SCREEN = -1e6
