@@ -33,14 +33,14 @@ class _Solved(NamedTuple):
 
 
 class SolidSet:
-    """For one hole, but not its thin parts. Those often lie on a performer, and depth would see the set behind."""
+    """For one hole. It settles none of its thin parts: those may lie on a performer, and depth sees the set behind."""
 
     def __init__(self, rig: Rig, views: int, hole: Hole, search: Search) -> None:
         self._rig, self._views, self._hole, self._search = rig, views, hole, search
-        self._scale, self._thick = rig.frames.grid.scale, hole.hidden & ~hole.thin
+        self._scale, self._hidden = rig.frames.grid.scale, hole.hidden
 
     def __call__(self, hole: Hole, wanted: np.ndarray, search: Search) -> list[Proposal]:
-        if not (wanted := wanted & self._thick).any() or not (solved := self._solved):
+        if not wanted.any() or not (solved := self._solved):
             return []
         cells, cost = hole.cells, np.nan_to_num(solved.depth.cost[hole.cells.rows, hole.cells.columns], nan=_SURE)
         offers, found, counts = [self._offer(solved, other) for other in solved.others], [], np.zeros((2, len(cost)))
@@ -49,13 +49,13 @@ class SolidSet:
         never_seen = ~hole.thin & ~np.any([seen.shown for seen, _ in offers], 0)
         for seen, clear in offers:
             count = counts[int(seen.frame > hole.frame)]
-            seen.hide((wanted & (count >= self._views)) | (has_clear & ~clear) | (hole.hidden & hole.thin))
+            seen.hide((wanted & (count >= self._views)) | (has_clear & ~clear))
             if (wanted & seen.shown).any():
                 count += seen.shown & (seen.clearance > _CLEAR)
                 shown = np.zeros(cells.shape, bool)
                 shown[cells.rows, cells.columns] = seen.shown
                 seen = seen._replace(doubt=cost * np.float32(_DOUBT * self._scale), pasted=True, depth=solved.depth)
-                warp, sure = partial(self._warp, solved, seen.frame, shown), seen.shown & (cost < _SURE)
+                warp, sure = partial(self._warp, solved, seen.frame, shown), seen.shown & (cost < _SURE) & ~hole.thin
                 found.append(seen._replace(warp=warp, settles=never_seen | sure))
         return found
 
@@ -71,14 +71,14 @@ class SolidSet:
     @cached_property
     def _solved(self) -> _Solved | None:
         rig, frame, cells = self._rig, self._hole.frame, self._hole.cells
-        if not self._thick.any() or not (cameras := rig.cameras(middle := rig.middle(frame))):
+        if not self._hidden.any() or not (cameras := rig.cameras(middle := rig.middle(frame))):
             return None
         if frame not in cameras.frames or not explains_rim(rig, middle, cameras):
             return None
         if not (others := self._witnesses(middle, cameras)):
             return None
         marked = np.zeros(cells.shape, bool)
-        marked[cells.rows[self._thick], cells.columns[self._thick]] = True
+        marked[cells.rows[self._hidden], cells.columns[self._hidden]] = True
         if not (depth := solve_depth(rig, middle, cameras, [frame, *others], widen(marked, 2))):
             return None
         visible = rig.frames.proxy(frame).cells[..., -1] > 0
@@ -88,7 +88,7 @@ class SolidSet:
 
     def _witnesses(self, middle: int, cameras: Cameras) -> list[int]:
         """The frames that show what too few nearer ones do, at the far end of the set or the near, nearest first."""
-        frame, points = self._hole.frame, self._hole.cells.centres[self._thick]
+        frame, points = self._hole.frame, self._hole.cells.centres[self._hidden]
         seen = self._rig.nearness(middle, frame)[::4, ::4, 0]
         depths = np.quantile(np.append(seen[np.isfinite(seen)], 0), [0.05, 0.5, 0.95]).astype(np.float32)
         points = to_proxy(points[:: len(points) // _SAMPLES + 1], self._scale)
