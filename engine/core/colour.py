@@ -48,7 +48,7 @@ def _linear_to_srgb(pixels: np.ndarray) -> np.ndarray:
 
 
 def _flat(values: np.ndarray) -> np.ndarray:
-    return np.require(values, np.float32, "CW").reshape(-1)  # any other kind of array would be compiled for again
+    return np.require(values, np.float32, ["C", "W"]).reshape(-1)  # any other kind of array would be compiled for again
 
 
 LINEAR = ColourSpace("linear", np.asarray, np.asarray)

@@ -28,10 +28,11 @@ def log(value: Real) -> np.float32:
 @inlined
 def exp(value: Real) -> np.float32:
     """It stops short of overflow, and of zero. NaN passes."""
-    held = np.float32(value) if abs(value) < _MOST else _MOST if value > 0 else -_MOST
+    given = np.float32(value)
+    held = given if abs(given) < _MOST else _MOST if given > 0 else -_MOST
     doublings = np.floor(held / _LN2 + np.float32(0.5))
     rest = held - doublings * _LN2
     series = ((_TAYLOR[0] * rest + _TAYLOR[1]) * rest + _TAYLOR[2]) * rest + _TAYLOR[3]
     series = ((series * rest + _TAYLOR[4]) * rest + _TAYLOR[5]) * rest + _TAYLOR[6]
     power = np.int32((np.int32(doublings) + 127) << 23).view(np.float32)
-    return np.float32(value) if np.isnan(value) else series * power
+    return given if np.isnan(given) else series * power

@@ -109,7 +109,7 @@ def distance_to(mask: np.ndarray) -> np.ndarray:
 def closest_of(mask: np.ndarray) -> np.ndarray:
     """(H, W): the nearest true pixel of a mask that has one, counted row by row."""
     _, labels = cv2.distanceTransformWithLabels((~mask).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    return np.flatnonzero(mask)[labels - 1]
+    return np.flatnonzero(mask)[labels.astype(int) - 1]
 
 
 def spread(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -11,15 +11,16 @@ Real = float | np.floating  # kernels take and give single precision as well
 
 # Everything but "nnan" and "ninf": NaN is how a hidden pixel is marked.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "afn"}
+_PLAIN: dict[str, Any] = {"no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": _FAST_MATH}
 
 
 def kernel[Function: Callable](function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that frames run side by side."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_PLAIN)(function))
 
 
 # Without numba's reference counts (`_nrt`), whose atomics would cost more than the work of a small function.
-_LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+_LEAN = {"_nrt": False, **_PLAIN}
 
 lean_kernel = numba.njit(cache=True, nogil=True, **_LEAN)
 """For a kernel that allocates nothing, and passes its arrays to `inlined` functions."""

@@ -34,13 +34,31 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return _shuffled(builder, first, [0] * WIDTH)
 
 
+def _place(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """From an array and a flat index."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
+
+
+def _holds_lanes(array: Any) -> bool:
+    return array.dtype == types.float32 and array.layout == "C"
+
+
 @intrinsic
 def _load(_typing: Any, array: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        place = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        return builder.load(builder.bitcast(place, _VECTOR.as_pointer()), align=4)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_place(context, builder, signature, values), align=4)
 
-    return (_LANES(array, types.intp), generate) if array.dtype == types.float32 and array.layout == "C" else None
+    return (_LANES(array, types.intp), generate) if _holds_lanes(array) else None
+
+
+@intrinsic
+def _store(_typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _place(context, builder, signature, values), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, types.intp, lanes), generate) if _holds_lanes(array) else None
 
 
 @intrinsic
@@ -74,6 +92,8 @@ for _symbol, _instruction in (operator.add, "fadd"), (operator.sub, "fsub"), (op
 
 load: Any = _load
 """`load(array, start)`: the eight values from a flat index of a contiguous float32 array. Nothing checks its bounds."""
+store: Any = _store
+"""`store(array, start, lanes)`: the other way."""
 filled: Any = _filled
 """`filled(value)`: the same in each lane."""
 total: Any = _total

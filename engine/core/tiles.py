@@ -47,8 +47,10 @@ class Tiles(NamedTuple):
         image, codes = np.ascontiguousarray(image), np.empty(shape, np.uint16)
         for coding in _VALUES:
             if _cut(image, hidden, table, picture, np.empty((1, *shape[1:]), np.float32), codes, coding == np.uint16):
+                codes[0] = _HALF_NAN if coding == np.uint16 else _INTEGER_NAN
                 return cls(table, codes.view(coding), size)
         _cut(image, hidden, table, picture, floats := np.empty(shape, np.float32), codes[:0], False)
+        floats[0] = np.nan
         return cls(table, floats, size)
 
     def without(self, hidden: np.ndarray) -> Tiles:
@@ -93,10 +95,11 @@ def _cut(
     """Into `floats`. Given `codes`, into those by way of one tile of floats; false once a value does not fit."""
     height, width, channels = image.shape
     source, area = image.reshape(-1), TILE * TILE * channels
-    floats[0], codes[:1] = np.nan, _HALF_NAN if halves else _INTEGER_NAN
-    for place in np.flatnonzero(table):
+    for place in range(table.size):
         down, across = divmod(place, table.shape[1])
         tile, left = table[down, across], across * TILE
+        if tile == 0:
+            continue
         target, count = floats[0 if len(codes) else tile].reshape(area), min(TILE, width - left)
         for y in range(TILE):
             row = min(down * TILE + y, height - 1)

@@ -9,6 +9,7 @@ from cleanplate.engine.fill.judge import Perceptron, apply
 from cleanplate.engine.fill.proposal import Kind
 
 _VISIBLE = np.float32(10 / 255)  # of the range of an encoded plate
+_FINE = 0.6  # in log odds. The blur hides more of a small proxy pixel's error in real shots than in generated ones
 _LINEAR_RANGE = np.float32(np.arcsinh(16 / 0.05)) / WHITE  # on the working curve: from black to 16 × white
 
 
@@ -21,9 +22,10 @@ def cell_cues(choice: Choice, scale: int) -> np.ndarray:
 def confidence(choice: Choice, model: Perceptron, space: ColourSpace) -> np.ndarray:
     """(n,) in 0..1. Paint is right by definition, and a cell that nothing provides for takes its neighbours'."""
     taken, painted = choice.taken, choice.shares[Kind.PAINT]
-    middle, width = apply(model, cell_cues(choice, choice.hole.cells.step // CELL))
+    middle, width = apply(model, cell_cues(choice, scale := choice.hole.cells.step // CELL))
     tolerance = _tolerance(choice.colours / np.maximum(taken, np.float32(1e-6))[:, None], space)
-    chance = 1 / (1 + np.exp(((middle - np.log(tolerance)) / np.exp(width)).clip(-30, 30)))
+    odds = (np.log(tolerance) - middle) / np.exp(width) + np.float32(_FINE * (1 / scale - 0.5))
+    chance = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     sure, beside = painted + (taken - painted) * chance, choice.hole.beside
     return (sure + (1 - taken) * sure[beside.T].sum(0) / (taken[beside.T].sum(0) + 1)).clip(0, 1)
 

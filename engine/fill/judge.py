@@ -7,10 +7,11 @@ import numpy as np
 import safetensors.numpy
 
 from cleanplate.engine.core.kernel import inlined, kernel
+from cleanplate.engine.core.lanes import WIDTH, filled, load, store
 
 type Perceptron = list[np.ndarray]  # each layer's (outputs, inputs + 1) weights, with the bias last
 
-_BATCH = 256  # samples whose activations stay in the processor's cache
+_BATCH = 4 * WIDTH  # samples whose sums stay in the processor's registers
 
 
 class Judge(NamedTuple):
@@ -31,32 +32,34 @@ def apply(perceptron: Perceptron, inputs: np.ndarray) -> np.ndarray:
 
 @inlined
 def _layer(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, floor: float) -> None:
-    """BLAS would start threads of its own."""
+    """Both are flat, a batch to a row. BLAS would start threads of its own."""
     for j in range(len(weights)):
-        row = outputs[j]
-        row[:] = weights[j, -1]
-        for i in range(0, len(inputs), 2):
-            first, second = inputs[i], inputs[min(i + 1, len(inputs) - 1)]
-            one, other = weights[j, i], weights[j, i + 1] * np.float32(i + 1 < len(inputs))
-            for m in range(_BATCH):
-                row[m] += one * first[m] + other * second[m]
-        for m in range(_BATCH):
-            row[m] = max(row[m], np.float32(floor))
+        a = b = c = d = filled(weights[j, -1])
+        for i in range(weights.shape[1] - 1):
+            weight, at = weights[j, i], i * _BATCH
+            a, b = a + weight * load(inputs, at), b + weight * load(inputs, at + WIDTH)
+            c, d = c + weight * load(inputs, at + 2 * WIDTH), d + weight * load(inputs, at + 3 * WIDTH)
+        for part, sums in enumerate((a, b, c, d)):
+            store(outputs, j * _BATCH + part * WIDTH, sums)
+    for k in range(len(outputs)):
+        outputs[k] = max(outputs[k], np.float32(floor))
 
 
 @kernel
 def _apply(first: np.ndarray, second: np.ndarray, last: np.ndarray, inputs: np.ndarray) -> np.ndarray:
     count = inputs.shape[1]
-    batch, hidden = np.zeros((len(inputs), _BATCH), np.float32), np.empty((len(first), _BATCH), np.float32)
-    deeper, ends = np.empty((len(second), _BATCH), np.float32), np.empty((len(last), _BATCH), np.float32)
+    batch, hidden = np.zeros(len(inputs) * _BATCH, np.float32), np.zeros(len(first) * _BATCH, np.float32)
+    deeper, ends = np.zeros(len(second) * _BATCH, np.float32), np.zeros(len(last) * _BATCH, np.float32)
     outputs = np.empty((len(last), count), np.float32)
     for start in range(0, count, _BATCH):
         size = min(_BATCH, count - start)
         for i in range(len(inputs)):
             for m in range(size):
-                batch[i, m] = inputs[i, np.uint64(start + m)]
+                batch[np.uint64(i * _BATCH + m)] = inputs[i, np.uint64(start + m)]
         _layer(first, batch, hidden, 0.0)
         _layer(second, hidden, deeper, 0.0)
         _layer(last, deeper, ends, -1e30)
-        outputs[:, start : start + size] = ends[:, :size]
+        for j in range(len(last)):
+            for m in range(size):
+                outputs[j, start + m] = ends[j * _BATCH + m]
     return outputs

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cleanplate.engine.core.kernel import kernel
+from cleanplate.engine.core.kernel import Real, kernel
 from cleanplate.engine.core.sampling import is_on_screen, value_at
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.flow.step import DOUBT
@@ -16,6 +16,8 @@ from cleanplate.engine.runtime.frames import Frames
 
 # From (M, 2) x, y to (M, C) plate values with NaN for none, and their (M, 4) origin: x, y, frame, share invented.
 type Sampler = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+_HIDDEN: Real = np.float32(np.nan)
 
 
 class Kind(Enum):
@@ -97,7 +99,7 @@ def read_cells(
     doubt, rest = np.empty(count, np.float32), np.empty(count, np.float32)
     for n in range(count):
         x, y = track[n, 0], track[n, 1]
-        one = two = three = four = np.float32(np.nan)
+        one = two = three = four = _HIDDEN
         if is_on_screen(cells, step, x, y):  # all are read before any is written, so that they share their corners
             one, two = value_at(cells, step, x, y, 0), value_at(cells, step, x, y, last // 2)
             three, four = value_at(cells, step, x, y, last - 1), value_at(cells, step, x, y, last)

@@ -45,7 +45,7 @@ class Depth(NamedTuple):
             planes, at = self.planes[inside := marked & (parts == part)], points[inside]
             typical[part, :2] = np.median(planes[:, :2], 0)
             typical[part, 2] = np.median(((planes[:, :2] - typical[part, :2]) * at).sum(1) + planes[:, 2])
-        gap = self.planes - typical[parts.take(closest_of(marked))]
+        gap = self.planes - typical[parts.astype(int).take(closest_of(marked))]
         return (gap[..., :2] * points).sum(2) + gap[..., 2] > SAME
 
 

@@ -65,7 +65,10 @@ def test_the_kernels_log_and_exp_are_numpys():
 def test_lanes_do_numpys_arithmetic():
     @numba.njit
     def combined(values):
-        return lanes.total(lanes.load(values, 3) * lanes.load(values, 9) - 2 * lanes.load(values, 0) + lanes.filled(1))
+        result = lanes.load(values, 3) * lanes.load(values, 9) - 2 * lanes.load(values, 0) + lanes.filled(1)
+        lanes.store(values, 1, result)
+        return lanes.total(result)
 
     values = np.arange(20, dtype=np.float32)
-    assert combined(values) == (values[3:11] * values[9:17] - 2 * values[:8] + 1).sum()
+    expected = values[3:11] * values[9:17] - 2 * values[:8] + 1
+    assert combined(values) == expected.sum() and np.array_equal(values[1:9], expected)

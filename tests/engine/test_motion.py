@@ -129,11 +129,12 @@ def test_pixels_are_found_at_the_far_end_of_a_long_shot():
     assert np.abs(fill.pixels - truth[1][fill.rows, fill.columns]).max() < 0.01
 
 
-def test_a_fence_that_passes_behind_the_matte_keeps_its_edges():
+@pytest.mark.parametrize("width", [50, 24])
+def test_a_fence_that_passes_behind_the_matte_keeps_its_edges(width):
     size, count = (120, 240), 24
     far, near = pan(count, (4, 0), size), pan(count, (8, 0), size, seed=1) * 3
     posts = (np.arange(size[1]) + 8 * np.arange(count)[:, None]) % 120 < 30
     truth, mattes = np.where(posts[:, None, :, None], near, far), np.zeros((count, *size), bool)
-    mattes[:, 30:90, 95:145] = True
+    mattes[:, 30:90, 95 : 95 + width] = True
     solid, dense = (inpaint(with_object(truth, mattes), mattes, Settings(motion=each)) for each in ("auto", "dense"))
     assert error(solid, truth, mattes) < min(0.2, 0.75 * error(dense, truth, mattes))

@@ -122,4 +122,4 @@ def _taps(narrow: float, wide: float) -> np.ndarray:
 def _mean(sampler: Sampler, points: np.ndarray, own: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """(M, C) over (K, M, 2) offsets from the points. Where one is hidden, the point's `own` value stands in."""
     values = sampler((points + offsets).reshape(-1, 2))[0].reshape(len(offsets), *own.shape)
-    return np.where(np.isnan(values), own, values).mean(0) + 0 * own
+    return np.where(np.isnan(values), own, values).mean(0) + 0 * own  # NaN stays NaN

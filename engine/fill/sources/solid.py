@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cleanplate.engine.core.grid import CELL, centres, to_proxy, widen
+from cleanplate.engine.core.grid import CELL, all_centres, to_proxy, widen
 from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.fill.hole import Hole
 from cleanplate.engine.fill.proposal import Proposal, Search, from_frame
@@ -83,7 +83,7 @@ class SolidSet:
             return None
         visible = rig.frames.proxy(frame).cells[..., -1] > 0
         sure = np.where(np.isnan(depth.cost), visible & widen(marked, _OBSTACLES), depth.cost < _SURE)
-        points = to_proxy(cells.centres, self._scale), centres(*np.nonzero(sure), CELL)
+        points = to_proxy(cells.centres, self._scale), all_centres(sure.shape, CELL)[sure]
         return _Solved(middle, cameras, others, depth, *(np.column_stack([each, depth.at(each)[0]]) for each in points))
 
     def _witnesses(self, middle: int, cameras: Cameras) -> list[int]:
