@@ -24,7 +24,8 @@ def confidence(choice: Choice, model: Perceptron, space: ColourSpace) -> np.ndar
     taken, painted = choice.taken, choice.shares[Kind.PAINT]
     middle, width = apply(model, cell_cues(choice, scale := choice.hole.cells.step // CELL))
     tolerance = _tolerance(choice.colours / np.maximum(taken, np.float32(1e-6))[:, None], space)
-    odds = (np.log(tolerance) - middle) / np.exp(width) + np.float32(_FINE * (1 / scale - 0.5))
+    odds = (np.log(tolerance) - middle) / np.exp(width)
+    odds += np.float32(_FINE * (1 / scale - 0.5)) * (taken - choice.shares[Kind.INVENTION])
     chance = 1 / (1 + np.exp(-odds.clip(-30, 30)))
     sure, beside = painted + (taken - painted) * chance, choice.hole.beside
     return (sure + (1 - taken) * sure[beside.T].sum(0) / (taken[beside.T].sum(0) + 1)).clip(0, 1)

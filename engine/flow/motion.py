@@ -112,7 +112,7 @@ class Motion:
     def _measure(self, pair: int) -> Measured:
         frames, size = self._frames, self._frames.grid.size
         proxies = [frames.proxy(frame) for frame in (pair, pair + 1)]
-        greys = [proxy.grey.astype(np.float32) for proxy in proxies]
+        greys = [proxy.float_grey for proxy in proxies]
         onward, back = (frames.door.read("vectors", frame) for frame in (pair, pair + 1))
         if onward is None or back is None:
             measured = measure(greys, self._estimator)

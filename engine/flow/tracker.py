@@ -55,7 +55,7 @@ class Tracker:
         return Step(arrays["plane"], arrays["field"], PURE_INERTIA, float(self._frames.grid.node)) if arrays else None
 
     def _registered(self, start: int, end: int) -> Step | None:
-        ours, theirs = (self._frames.proxy(frame).grey.astype(np.float32) for frame in (start, end))
+        ours, theirs = (self._frames.proxy(frame).float_grey for frame in (start, end))
         return register(ours, theirs, self._frames.grid.scale, self._frames.grid.scale)
 
     def _composed(self, start: int, end: int) -> Step | None:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from cleanplate.engine.core.grid import CELL, all_centres, closest_of, spread, widen
+from cleanplate.engine.core.halves import from_halves
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.sampling import corners
 from cleanplate.engine.geometry.cameras import Cameras
@@ -94,7 +95,7 @@ def _views(rig: Rig, middle: int, cameras: Cameras, numbers: list[int]) -> Views
     return Views(
         np.stack([cameras.between(numbers[0], each) for each in numbers], dtype=np.float32),
         np.array([each - numbers[0] for each in numbers], np.float32),
-        np.stack([each.grey for each in proxies], dtype=np.float32)[..., None],
+        from_halves(np.stack([each.grey for each in proxies]))[..., None],
         np.stack([each.cells for each in proxies]),
         offsets,
         np.stack(nearness),

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.grid import all_centres
+from cleanplate.engine.core.grid import all_centres, widen
 from cleanplate.engine.core.kernel import inlined, kernel
 
 SAME = np.float32(0.35)  # the most that the nearness of one surface differs by, as the motion measures it
@@ -35,16 +35,24 @@ def nearness_on(planes: np.ndarray, blocks: np.ndarray, points: np.ndarray) -> n
     return chosen[..., 0] * points[..., 0] + chosen[..., 1] * points[..., 1] + chosen[..., 2]
 
 
-@kernel
 def sides(planes: np.ndarray, wanted: np.ndarray, step: int, reach: int) -> np.ndarray:
     """(2, h, w) for the `wanted` blocks within `reach` of an edge: the closest block on its near side, and on its far
     side, counted row by row. Elsewhere -1.
     """
+    # An edge bends the nearness, and most blocks are nowhere near a bend.
+    x, y = cv2.split(all_centres(wanted.shape, step))
+    nearness = planes[..., 0] * x + planes[..., 1] * y + planes[..., 2]
+    bent = ~(np.abs(nearness - cv2.blur(np.nan_to_num(nearness), (5, 5))) < SAME / 6)
+    return _sides(planes, wanted, wanted & widen(bent & wanted, reach), step, reach)
+
+
+@kernel
+def _sides(planes: np.ndarray, wanted: np.ndarray, asked: np.ndarray, step: int, reach: int) -> np.ndarray:
     height, width = wanted.shape
     found = np.full((2, height, width), -1, np.int32)
     for row in range(height):
         for column in range(width):
-            if not wanted[row, column]:
+            if not asked[row, column]:
                 continue
             x, y, near, far = centre(column, step), centre(row, step), -1, -1
             most, least = np.float32(-1e9), np.float32(1e9)

@@ -9,6 +9,7 @@ import numpy as np
 from cleanplate.engine.core.colour import ColourSpace, colour_channels, encode
 from cleanplate.engine.core.grid import CELL, Grid, block_any, block_mean, distance_to, widen
 from cleanplate.engine.core.guard import BLOCK, tight_blocks
+from cleanplate.engine.core.halves import from_halves
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.masks import Masks, Mattes, make_masks, sized
 from cleanplate.engine.core.tiles import TILE, Tiles, tiles_under
@@ -39,6 +40,10 @@ class Proxy(NamedTuple):
 
     grey: np.ndarray  # (h, w) float16, in proxy pixels
     cells: np.ndarray  # (h / 2, w / 2, colours + 1) float32: colour, then the distance in cells to anything hidden
+
+    @property
+    def float_grey(self) -> np.ndarray:
+        return from_halves(self.grey)
 
 
 class Outline(NamedTuple):

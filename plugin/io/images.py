@@ -12,6 +12,7 @@ import numpy as np
 import OpenEXR
 import OpenImageIO as oiio
 
+from cleanplate.engine.core.halves import from_halves
 from cleanplate.engine.errors import InputError
 from cleanplate.engine.runtime.store import Memo, Store, digest
 from cleanplate.plugin.io.atomic import replacing
@@ -163,10 +164,9 @@ class Decoder:
 
 def to_float(planes: Sequence[np.ndarray]) -> np.ndarray:
     """(h, w) planes as (h, w, C) float32; integers span 0..1."""
-    if len(planes) <= 4 and planes[0].size > 4 and all(plane.dtype == np.float16 for plane in planes):
-        # The usual plate. OpenCV uses the processor's own conversion, and is five times as fast as numpy.
-        halves = cv2.merge([plane.view(np.uint16) for plane in planes]).view(np.float16).reshape(1, -1)
-        return cv2.multiply(halves, np.ones(1), dtype=cv2.CV_32F).reshape(*planes[0].shape, len(planes))
+    if len(planes) <= 4 and planes[0].size and all(plane.dtype == np.float16 for plane in planes):  # the usual plate
+        halves = cv2.merge([plane.view(np.uint16) for plane in planes]).view(np.float16)
+        return from_halves(halves).reshape(*planes[0].shape, len(planes))
     pixels = np.empty((*planes[0].shape, len(planes)), np.float32)
     for index, plane in enumerate(planes):
         if plane.dtype.kind == "f":

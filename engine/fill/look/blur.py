@@ -49,7 +49,9 @@ class BlurMatcher:
 
     def _measures(self, frame: int, points: np.ndarray) -> np.ndarray:
         frames = self._frames
-        kept = frames.cache.get(("sharpness", frame), lambda: {"blocks": measure_sharpness(frames.proxy(frame).grey)})
+        kept = frames.cache.get(
+            ("sharpness", frame), lambda: {"blocks": measure_sharpness(frames.proxy(frame).float_grey)}
+        )
         return look_up(kept["blocks"], self._step, points, on_screen=True)
 
     def _fit(self, proposal: Proposal) -> Blur | None:

@@ -30,10 +30,9 @@ _FORMS = (
 
 
 def measure_sharpness(grey: np.ndarray) -> np.ndarray:
-    """(h, w, ways × 5) from a proxy with NaN where it is hidden. For each way: the log ratio, its three rates, and
+    """(h, w, ways × 5) from a float32 proxy with NaN where it is hidden. For each way: the log ratio, its three rates, and
     its weight. All are NaN near what is hidden.
     """
-    grey = grey.astype(np.float32)
     moments = (_moments(cv2.GaussianBlur(grey, (side, side), blur)) for blur, side in ((_FINE, 5), (_COARSE, 11)))
     fine, coarse = (
         (cv2.GaussianBlur(each, (3, 3), 0.7) @ _FORMS.T).reshape(*each.shape[:2], len(_WAYS), 4) for each in moments

@@ -27,7 +27,7 @@ class CleanPlate:
         clean = clean if hole.own.shape[1] == 3 else clean.mean(2, keepdims=True)
         scale = max(round(grid.scale * clean.shape[1] / grid.size[1]), 1)
         theirs = reduce(clean, np.zeros(clean.shape[:2], bool), scale, self.frames.space)
-        greys = (proxy.grey.astype(np.float32) for proxy in (self.frames.proxy(hole.frame), theirs))
+        greys = (proxy.float_grey for proxy in (self.frames.proxy(hole.frame), theirs))
         if (step := register(next(greys), next(greys), grid.scale, scale)) is None:
             log.warning("The clean plate does not match frame %d, so it is not used there.", hole.frame)
             return []

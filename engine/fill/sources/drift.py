@@ -71,7 +71,7 @@ def _mosaic(
         if not len(shown := np.flatnonzero(seen.shown & left)):
             continue
         proxy = frames.proxy(seen.frame)
-        image = proxy.cells if detail == 1 else proxy.grey.astype(np.float32)[..., None]
+        image = proxy.cells if detail == 1 else proxy.float_grey[..., None]
         values = look_up(image, cells.step / detail, (seen.points.take(shown, 0)[:, None] + offsets).reshape(-1, 2))
         nearest[shown, 0], left[shown] = abs(seen.frame - frame), False
         nearest[shown, 1:] = values[:, (values.shape[1] - 1) // 2].reshape(-1, detail**2)
