@@ -30,8 +30,9 @@ _FORMS = (
 
 
 def measure_sharpness(grey: np.ndarray) -> np.ndarray:
-    """(h, w, ways × 5) from a float32 proxy with NaN where it is hidden. For each way: the log ratio, its three rates, and
-    its weight. All are NaN near what is hidden.
+    """(h, w, ways × 5) from a float32 proxy with NaN where it is hidden.
+
+    For each way: the log ratio, its three rates, and its weight. All are NaN near what is hidden.
     """
     moments = (_moments(cv2.GaussianBlur(grey, (side, side), blur)) for blur, side in ((_FINE, 5), (_COARSE, 11)))
     fine, coarse = (
@@ -66,8 +67,8 @@ def _moments(image: np.ndarray) -> np.ndarray:
 def normal_equations(
     ours: np.ndarray, theirs: np.ndarray, covariance: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For P places' measures in two pictures, and the xx, xy, yy of a blur that should make theirs ours, when
-    each place's (P,) size is added all round.
+    """For P places' measures in two pictures, and a blur that should make theirs ours: its xx, xy and yy, and the (P,)
+    size that each place adds all round.
 
     The (3, 4) equations for a step to a better blur; and (P, 2) the weight and the weighted sum of each better size.
     """
