@@ -29,7 +29,6 @@ type Solved = dict[int, np.ndarray]  # each frame's (3, 4) camera, in the form a
 class Rig:
     def __init__(self, frames: Frames, motion: Motion) -> None:
         self.frames, self.motion, self.cache = frames, motion, motion.cache.depending_on(frames.recipe)
-        self._passing = self.cache.in_memory()
 
     def middle(self, frame: int) -> int:
         """That of the span which serves a frame."""
@@ -52,7 +51,7 @@ class Rig:
             seen = seen_nearness(cameras, self.frames, self.motion, frame)
             return {"nearness": np.dstack([seen, cv2.dilate(np.nan_to_num(seen, nan=-1e9), np.ones((5, 5)))])}
 
-        return self._passing.get(("nearness", middle, frame), compute)["nearness"]
+        return self.cache.get(("nearness", middle, frame), compute)["nearness"]
 
     @property
     def _to_proxy(self) -> np.ndarray:

@@ -70,10 +70,12 @@ def _add_costs(ours: np.ndarray, theirs: np.ndarray, landed: np.ndarray, costs: 
     last = theirs.shape[2] - 2
     for offer in range(costs.shape[1]):
         for m in range(len(ours)):
-            x, y, squares = landed[offer * len(ours) + m, 0], landed[offer * len(ours) + m, 1], np.float32(0)
+            x, y = landed[offer * len(ours) + m, 0], landed[offer * len(ours) + m, 1]
             if is_on_screen(theirs, CELL, x, y):
-                for c in range(3):
-                    squares += (value_at(theirs, CELL, x, y, min(c, last)) - ours[m, min(c, last)]) ** 2
+                red = value_at(theirs, CELL, x, y, 0) - ours[m, 0]
+                green = value_at(theirs, CELL, x, y, last // 2) - ours[m, last // 2]
+                blue = value_at(theirs, CELL, x, y, last) - ours[m, last]
+                squares = red * red + green * green + blue * blue
                 if squares < np.inf:
                     costs[0, offer, m] += squares / (squares + np.float32(3) * _ALIKE)
                     costs[1, offer, m] += 1
