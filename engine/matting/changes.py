@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from cleanplate.engine.core.colour import relit
+from cleanplate.engine.core.exponentials import exp
 from cleanplate.engine.core.grid import all_centres
 from cleanplate.engine.core.kernel import kernel
 from cleanplate.engine.core.spans import EFFECTS_SPAN
@@ -76,7 +77,7 @@ def _consensus(seen: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndar
     mode = np.full((height, width, colours), np.nan, np.float32)
     unrest = np.full((height, width), np.nan, np.float32)
     shown, weights = np.empty((count, colours), np.float32), np.empty(count, np.float32)
-    gaps = np.empty((count, count), np.float32)
+    gaps, supports = np.empty((count, count), np.float32), np.empty(count, np.float32)
     for y in range(height):
         for x in range(width):
             n = 0
@@ -85,25 +86,28 @@ def _consensus(seen: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndar
                     level = np.float32(0)
                     for c in range(colours):
                         shown[n, c] = seen[y, x, k, c]
-                        level += shown[n, c] / colours
-                    weights[n] = votes[k] * np.exp(_BRIGHTER * min(level, np.float32(2)))
+                        level += shown[n, c] / np.float32(colours)
+                    weights[n] = votes[k] * exp(_BRIGHTER * min(level, np.float32(2)))
                     n += 1
             if n < 2:
                 continue
-            best, most = 0, np.float32(-1)
             for k in range(n):
-                support = np.float32(0)
-                for j in range(n):
+                gaps[k, k] = supports[k] = 0
+                # A view has no vote for itself, so that something bright which passes once is not the set.
+                for j in range(k):
                     gap = np.float32(0)
                     for c in range(colours):
-                        gap += (shown[k, c] - shown[j, c]) ** 2
-                    gaps[k, j] = gap / (colours * _ALIKE * _ALIKE)
-                    # A view has no vote for itself, so that something bright which passes once is not the set.
-                    support += (j != k) * min(weights[j], weights[k]) / (np.float32(1) + gaps[k, j]) ** 2
-                if support > most:
-                    best, most = k, support
+                        gap += (shown[k, c] - shown[j, c]) * (shown[k, c] - shown[j, c])
+                    gaps[k, j] = gaps[j, k] = gap = gap / (np.float32(colours) * _ALIKE * _ALIKE)
+                    support = min(weights[j], weights[k]) / ((np.float32(1) + gap) * (np.float32(1) + gap))
+                    supports[k] += support
+                    supports[j] += support
+            best = 0
+            for k in range(n):
+                best = k if supports[k] > supports[best] else best
             total, others, spread = np.float32(0), np.float32(1e-30), np.float32(0)
-            mode[y, x] = 0
+            for c in range(colours):
+                mode[y, x, c] = 0
             for j in range(n):
                 say = weights[j] / (np.float32(1) + gaps[best, j]) ** 2
                 total += say

@@ -7,10 +7,11 @@ there than further out. And other frames show the set at the same place, which t
 import cv2
 import numpy as np
 
-from cleanplate.engine.core.colour import colour_channels, encode, relit
+from cleanplate.engine.core.colour import channel_mean, colour_channels, encode, relit
 from cleanplate.engine.core.sampling import look_up
 from cleanplate.engine.core.spans import FRINGE_SPAN
 from cleanplate.engine.fill.look.exposure import fit_gain
+from cleanplate.engine.fill.proposal import read_cells
 from cleanplate.engine.flow.motion import Motion
 from cleanplate.engine.matting.probes import OFFSETS, RIM, Probes, unit_of
 from cleanplate.engine.matting.views import views
@@ -85,19 +86,22 @@ def draw_fringe(probes: Probes, reach: np.ndarray, size: tuple[int, int]) -> np.
 
 
 def _unexplained(frames: Frames, motion: Motion, frame: int, probes: Probes) -> np.ndarray:
-    """(M, K) how much each pixel differs from the likest view of the set there; NaN where no frame has one."""
-    points, unit = probes.points.reshape(-1, 2), unit_of(frames.grid.size)
-    own, cell = probes.levels.reshape(len(points), -1), frames.grid.cell
-    offsets = np.tile(OFFSETS, len(probes.loops))
-    least = np.full(len(points), np.nan, np.float32)
-    for other, track in views(frames, motion, frame, points, _DISTANCES):
-        # That frame has its fringe too, so a view counts only from further outside its matte.
-        clearance = look_up(frames.proxy(other).cells, cell, track)[:, -1] * cell
-        seen = np.flatnonzero((clearance > (np.clip(offsets, 0, 12) + 4) * unit + cell / 2) & np.isfinite(own[:, 0]))
-        values = frames.sample(other, np.ascontiguousarray(track[seen, :2]))
-        theirs, far = encode(values[:, : colour_channels(values.shape[1])], frames.space), offsets[seen] > 2 * _HAIR
-        least[seen] = np.fmin(least[seen], _size(own[seen] - relit(theirs, fit_gain(theirs[far], own[seen][far]))))
-    return least.reshape(probes.levels.shape[:2])
+    """(M, K) how much each pixel differs from the likest view of the set there; NaN where no frame has one,
+    and inside the matte.
+    """
+    found, unit = np.full(probes.levels.shape[:2], np.nan, np.float32), unit_of(frames.grid.size)
+    outside = np.isfinite(probes.levels[..., 0]) & (OFFSETS >= 0)
+    own, offsets, cell = probes.levels[outside], np.broadcast_to(OFFSETS, outside.shape)[outside], frames.grid.cell
+    # That frame has its fringe too, so a view counts only from further outside its matte.
+    least, clear = found[outside], (np.minimum(offsets, 12) + 4) * unit + cell / 2
+    for other, track in views(frames, motion, frame, probes.points[outside], _DISTANCES):
+        points, _, _, clearance = read_cells(frames.proxy(other).cells, cell, track)
+        values = frames.sample(other, points.take(seen := np.flatnonzero(clearance * cell > clear), 0))
+        theirs, ours = encode(values[:, : colour_channels(values.shape[1])], frames.space), own.take(seen, 0)
+        gain = fit_gain(*(each.compress(offsets[seen] > 2 * _HAIR, 0) for each in (theirs, ours)))
+        least[seen] = np.fmin(least[seen], _size(ours - relit(theirs, gain)))
+    found[outside] = least
+    return found
 
 
 def _speeds(frames: Frames, frame: int, probes: Probes) -> np.ndarray:
@@ -110,7 +114,7 @@ def _speeds(frames: Frames, frame: int, probes: Probes) -> np.ndarray:
 
 
 def _size(change: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(change).mean(-1))
+    return np.sqrt(channel_mean(np.square(change)))
 
 
 def _row_means(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+import cv2
 import numpy as np
 
 from cleanplate.engine.core.grid import to_plate
@@ -40,6 +41,6 @@ def _steps(frames: Frames, motion: Motion, frame: int, way: int, count: int) -> 
         if other not in frames.numbers or (measured := motion.measured(other - (way > 0))).cut[0]:
             return
         plane = enlarge @ measured.plane[int(way < 0)] @ np.linalg.inv(enlarge)
-        field = np.zeros((*measured.parallax.shape[1:3], 3), np.float32)
-        field[..., :2] = measured.parallax[int(way < 0)] * grid.scale
+        parallax = measured.parallax[int(way < 0)] * np.float32(grid.scale)
+        field = np.asarray(cv2.merge([parallax, np.zeros(parallax.shape[:2], np.float32)]))
         yield other, Step(plane, field, PURE_INERTIA, float(grid.node))
