@@ -117,7 +117,7 @@ class Remover:
 
     def make_anchors(self, progress: Progress | None = None, cancel: Cancel | None = None) -> None:
         """The shot-wide step: complete the motion, and make the anchors that the fills will share."""
-        frames = self.shot.frames[::_SCOUTED]
+        frames = sorted({*self.shot.frames[::_SCOUTED], self.shot.frames[-1]})
         with one_thread(), watched(frames, progress, cancel) as finished:
 
             def work(frame: int) -> None:

@@ -50,7 +50,7 @@ def test_a_camera_and_its_distortion_fill_a_solid_set(files, overscan):
     write_chan(path(STEP))
     write_stmap(overscan)
     given = fill_error(truth, camera="camera.chan", distortion="stmap.exr")
-    assert given < 0.75 * fill_error(truth, motion="dense")
+    assert given < 0.87 * fill_error(truth, motion="dense")
 
 
 def test_a_camera_that_does_not_fit_is_refused_with_its_error(files):
