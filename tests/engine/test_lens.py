@@ -91,3 +91,12 @@ def test_a_sharp_frame_is_filled_from_a_far_sharp_one_before_near_soft_ones():
     truth[1:12] = [cv2.GaussianBlur(frame, (0, 0), 2) for frame in sharp[1:12]]
     fill = Remover(Shot(range(count), SIZE, ArrayClip(with_object(truth, mattes)), ArrayClip(mattes))).fill(0)
     assert (fill.source[:, 2] >= 12).mean() > 0.95
+
+
+@pytest.mark.parametrize("sigma", [2, 3.5])
+def test_a_deep_defocus_is_matched_through_grain(sigma):
+    sharp = film(blocks(2), [(10 + 2 * time, 10) for time in range(COUNT)], SIZE)
+    truth = sharp.copy()
+    truth[5] = cv2.GaussianBlur(sharp[5], (0, 0), sigma)
+    result = inpaint(with_object(with_grain(truth, 0.01), MATTES), MATTES)
+    assert error(result[5], truth[5], MATTES[5]) < 0.35 * error(sharp[5], truth[5], MATTES[5])

@@ -21,6 +21,7 @@ _PLACES, _ROUNDS = 800, 4
 _SLIGHT = np.float32(0.25)  # proxy pixels squared: a variance that resampling alone may give
 _NO_SHAPE, _NO_CHANGE = np.diag([0.3, 0.6, 0.3]), 0.003  # priors: that it is round, and the same all over
 _REACH = 5, 1.7  # blocks across and down that its size is pooled over. On level ground, depth changes down the picture
+_UNDERSTATED = 8  # proxy pixels squared: a fit of this much is half the truth, since blur leaves the grain as it was
 _MOST_TAPS = 16
 _SHARPENING = 0.22  # of the second difference, at 1.5 standard deviations
 
@@ -74,7 +75,8 @@ class BlurMatcher:
                 return None
         at = cells.centres - np.array([cells.columns.min(), cells.rows[0]], np.float32) * cells.step
         variances = variances[:, None] + look_up(sizes[..., None], self._step, at).T
-        return Blur(axes.T, variances - _SLIGHT**2 * variances / np.maximum(np.square(variances), _SLIGHT**2))
+        variances -= _SLIGHT**2 * variances / np.maximum(np.square(variances), _SLIGHT**2)
+        return Blur(axes.T, variances * (1 + np.maximum(variances, 0) / _UNDERSTATED))
 
 
 def with_blur(hole: Hole, proposal: Proposal, blur: Blur) -> Proposal:

@@ -38,20 +38,21 @@ class NearFrames:
         wanting = wanted * np.int8(self.effort.views)  # how many more views each cell can use
         regular: list[Proposal] = []
         spare: list[Proposal] = []
-        unseen, views = wanted.copy(), np.zeros(len(wanted), np.int8)
+        unseen, (views, sharp) = wanted.copy(), np.zeros((2, len(wanted)), np.int8)
         for other, track in self._sightings(hole, search, end, wanting, unseen):
             is_regular = _is_regular(other, hole.frame)
             seen = from_frame(self.frames, other, track)
             seen.hide(_is_lost(seen.doubt, track[:, COVERED], hole.cells.step))
+            # A blurred view does not end the search for a sharp one.
+            soft = blur.excess > _SOFT if is_regular and (blur := search.blur(seen)) else np.zeros_like(wanted)
             # More views of a cell cost time and tell the check nothing new, but for one that is out of the shadow.
-            seen.hide(wanted & (views >= self.effort.views) & ((wanting <= 0) | (seen.clearance <= _FAR)))
+            seen.hide(wanted & (sharp >= self.effort.views) & ((wanting <= 0) | (seen.clearance <= _FAR)))
+            seen.hide(wanted & soft & (views >= self.effort.views))
             shown = seen.shown
             if is_regular and (shown & (wanting > 0)).any():
                 regular.append(seen)
-                # A blurred view does not end the search for a sharp one.
-                counts = shown & (blur.excess < _SOFT) if (blur := search.blur(seen)) else shown
-                views += counts
-                wanting -= counts & ((seen.clearance > _FAR) | ((wanting > 1) & (seen.clearance > _CLEAR)))
+                views, sharp = views + shown, sharp + (shown & ~soft)
+                wanting -= shown & ~soft & ((seen.clearance > _FAR) | ((wanting > 1) & (seen.clearance > _CLEAR)))
             elif (unseen & shown).any():
                 spare.append(seen)
             unseen &= ~shown
