@@ -1,4 +1,4 @@
-"""Single-precision log and exp for kernels, right to about 2 parts in 10⁷.
+"""Single-precision log and exp for kernels, right to a part in 10⁵ or better.
 
 The C library's would be called for one value at a time. These have no call and no branch, so their loops vectorise.
 """

@@ -45,9 +45,6 @@ class Lens(NamedTuple):
         """(N, 2) from (N, 2) float32."""
         return _moved(points, self.to_ideal)
 
-    def filmed(self, points: np.ndarray) -> np.ndarray:
-        return _moved(points, self.to_filmed)
-
 
 @inlined
 def bent(field: np.ndarray, x: Any, y: Any) -> tuple[Any, Any]:
